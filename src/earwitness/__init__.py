@@ -1,0 +1,1 @@
+"""Does this model hear as people do?"""

@@ -1,0 +1,1 @@
+"""Heads, rooms, signals, sound corpora and the rendering of binaural scenes."""

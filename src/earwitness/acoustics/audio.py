@@ -1,0 +1,53 @@
+"""Reading sound files."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from earwitness.core.errors import InputError
+
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64")
+MAX_DURATION_S = 2 * 3600
+
+
+def read_audio(path: Path, sampling_rate: int, start_s: float = 0, duration_s: float | None = None) -> np.ndarray:
+    """A file, or a stretch of it, as float32 `[channels, samples]` at the rate asked for."""
+    if not path.is_file():
+        raise InputError(f"There is no sound file '{path}'.")
+    try:
+        with soundfile.SoundFile(path) as file:
+            rate = file.samplerate
+            if file.frames > MAX_DURATION_S * rate:
+                raise InputError(f"'{path}' is longer than the limit of {MAX_DURATION_S // 3600} hours.")
+            if start_s:
+                file.seek(round(start_s * rate))
+            frames = -1 if duration_s is None else round(duration_s * rate)
+            samples = file.read(frames, dtype="float32", always_2d=True)
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"Cannot read '{path}' as sound: {error.error_string.rstrip('.')}.") from None
+    if not len(samples):
+        raise InputError(f"'{path}' holds no samples.")
+    if not np.isfinite(samples).all():
+        raise InputError(f"'{path}' holds samples that are NaN or infinite.")
+    return resampled(samples.T, rate, sampling_rate)
+
+
+def resampled(channels: np.ndarray, from_rate: int, to_rate: int) -> np.ndarray:
+    return np.ascontiguousarray(channels if from_rate == to_rate else soxr.resample(channels.T, from_rate, to_rate).T)
+
+
+def read_mono(path: Path, sampling_rate: int, start_s: float = 0, duration_s: float | None = None) -> np.ndarray:
+    channels = read_audio(path, sampling_rate, start_s, duration_s)
+    return channels[0] if len(channels) == 1 else channels.mean(axis=0)
+
+
+def read_binaural(path: Path, sampling_rate: int) -> np.ndarray:
+    audio = read_audio(path, sampling_rate)
+    if len(audio) != 2:
+        found = "is mono" if len(audio) == 1 else f"has {len(audio)} channels"
+        raise InputError(f"'{path}' {found}, but a binaural recording needs two channels, left ear first.")
+    if not audio.any():
+        raise InputError(f"'{path}' is silent, so there is nothing to hear.")
+    return audio

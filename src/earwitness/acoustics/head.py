@@ -1,0 +1,154 @@
+"""A measured head: its responses to sound from any direction."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+from scipy.spatial import ConvexHull
+
+from earwitness.core import angles
+from earwitness.core.errors import InputError
+
+_LEAD_S = 0.001  # kept before the earliest onset, for the ringing of fractional delays
+_MAX_GAP_DEG = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """Head-related impulse responses.
+
+    Attributes
+    ----------
+    directions : `[measurements, 3]` unit vectors: ahead, right, up.
+    responses : `[measurements, 2, taps]`, left ear first.
+    delays_s : `[measurements, 2]`, delays that are not part of `responses`.
+    """
+
+    name: str
+    sampling_rate: float
+    directions: np.ndarray
+    responses: np.ndarray
+    delays_s: np.ndarray
+
+    def mirrored(self) -> "Head":
+        """The same measurements with their left and right labels exchanged."""
+        return replace(self, directions=self.directions * [1, -1, 1])
+
+    def impulse_responses(
+        self, azimuth_deg: ArrayLike, elevation_deg: ArrayLike, sampling_rate: int, size: float = 1.0
+    ) -> np.ndarray:
+        """Float32 `[directions, 2, taps]`, with unit gain straight ahead at low frequencies.
+
+        Onsets and shapes are interpolated separately: blending whole responses would smear the ITD and
+        cut notches in the spectrum. `size` scales the head.
+        """
+        indices, weights = self._neighbours(angles.unit_vectors(azimuth_deg, elevation_deg).reshape(-1, 3))
+        return self._blend(indices, weights, sampling_rate, size)
+
+    def measured_responses(self, indices: np.ndarray, sampling_rate: int, size: float = 1.0) -> np.ndarray:
+        return self._blend(indices[:, None], np.ones((len(indices), 1)), sampling_rate, size)
+
+    def closest_measurements(self, directions: np.ndarray) -> np.ndarray:
+        """For reflections: where a head has no rear or elevated data, one with the same lateral angle."""
+        cosines = directions @ self.directions.T
+        lateral_miss = np.abs(directions[:, 1:2] - self.directions[:, 1])
+        return (cosines - 5 * lateral_miss).argmax(axis=1)
+
+    def interaural_cues(
+        self, azimuth_deg: ArrayLike, low_hz: float, high_hz: float, sampling_rate: int = 48_000
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The ITD in µs and the ILD in dB within a band, positive when they favour the right ear."""
+        responses = self.impulse_responses(azimuth_deg, 0.0, sampling_rate)
+        return _cues(responses, sampling_rate, low_hz, high_hz)
+
+    def label_agreement(self) -> tuple[float, float]:
+        """How the ITD and the ILD correlate with the labelled side: both near 1 in a sound head."""
+        some = np.unique(np.linspace(0, len(self.directions) - 1, 100).astype(int))
+        responses = self.measured_responses(some, 16_000)
+        side = self.directions[some, 1]
+        itd, ild = _cues(responses, 16_000, 200, 1500)[0], _cues(responses, 16_000, 1500, 7000)[1]
+        with np.errstate(invalid="ignore"):
+            return float(np.corrcoef(side, itd)[0, 1]), float(np.corrcoef(side, ild)[0, 1])
+
+    @cached_property
+    def _onsets_s(self) -> np.ndarray:
+        upsampling = 8
+        taps = min(self.responses.shape[-1], int(np.abs(self.responses).argmax(axis=-1).max()) + 32)
+        spectra = fft.rfft(self.responses[..., :taps], 2 * taps)
+        size = np.abs(fft.irfft(spectra, 2 * taps * upsampling)[..., : taps * upsampling])
+        first = (size > 0.2 * size.max(axis=-1, keepdims=True)).argmax(axis=-1)
+        return first / (upsampling * self.sampling_rate)
+
+    @cached_property
+    def _gain(self) -> float:
+        length = max(2048, self.responses.shape[-1])
+        frequencies = fft.rfftfreq(length, 1 / self.sampling_rate)
+        ahead = fft.rfft(self.responses[self.directions[:, 0].argmax()], length)
+        return float(1 / np.sqrt(np.mean(np.abs(ahead[:, (frequencies > 300) & (frequencies < 1000)]) ** 2)))
+
+    def _blend(self, indices: np.ndarray, weights: np.ndarray, sampling_rate: int, size: float) -> np.ndarray:
+        rate = self.sampling_rate / size
+        arrivals_s = (self._onsets_s + self.delays_s) * size
+        arrivals_s = arrivals_s - arrivals_s.min() + _LEAD_S
+        after_onset_s = self.responses.shape[-1] / rate - self._onsets_s.min() * size
+        # Whole multiples of 20 ms are a whole number of samples at every usual rate.
+        duration_s = np.ceil(max(after_onset_s + arrivals_s.max(), self.responses.shape[-1] / rate) * 50) / 50
+        taps = round(duration_s * sampling_rate)
+        spectra = fft.rfft(self.responses[indices], round(duration_s * rate))[..., : taps // 2 + 1]
+        frequencies = np.arange(spectra.shape[-1]) / duration_s
+        arrival_s = np.einsum("dn,dne->de", weights, arrivals_s[indices])
+        shift_s = arrival_s[:, None] - self._onsets_s[indices] * size
+        shifted = spectra * np.exp(-2j * np.pi * frequencies * shift_s[..., None])
+        # Shapes that disagree at high frequencies would partly cancel, so magnitudes are blended apart.
+        phase = np.angle(np.einsum("dn,dnef->def", weights, shifted))
+        magnitude = np.einsum("dn,dnef->def", weights, np.abs(spectra))
+        roll_off = np.sin(np.pi / 2 * np.clip((1 - frequencies / frequencies[-1]) / 0.05, 0, 1)) ** 2
+        return fft.irfft(magnitude * np.exp(1j * phase) * roll_off * self._gain, taps).astype(np.float32)
+
+    def _neighbours(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cosines = wanted @ self.directions.T
+        gaps_deg = np.degrees(np.arccos(np.clip(cosines.max(axis=1), -1, 1)))
+        if gaps_deg.max() > _MAX_GAP_DEG:
+            ahead, right, up = wanted[gaps_deg.argmax()]
+            raise InputError(
+                f"The head '{self.name}' has no measurement within {_MAX_GAP_DEG:g} degrees of azimuth "
+                f"{np.degrees(np.arctan2(right, ahead)):.0f}, elevation {np.degrees(np.arcsin(up)):.0f}."
+            )
+        # Just past the edge of what was measured, the closest measurement stands in.
+        indices = np.repeat(cosines.argmax(axis=1)[:, None], 3, axis=1)
+        weights = np.full(indices.shape, 1 / 3)
+        corners, inverses = self._mesh
+        shares = np.einsum("dx,txc->dtc", wanted[:, : inverses.shape[1]], inverses)
+        best = shares.min(axis=2).argmax(axis=1)
+        shares = shares[np.arange(len(wanted)), best]
+        inside = shares.min(axis=1) > -1e-6
+        shares = np.pad(shares[inside].clip(0), [(0, 0), (0, 3 - corners.shape[1])])
+        indices[inside, : corners.shape[1]] = corners[best[inside]]
+        weights[inside] = shares / shares.sum(axis=1, keepdims=True)
+        return indices, weights
+
+    @cached_property
+    def _mesh(self) -> tuple[np.ndarray, np.ndarray]:
+        """Triangles on the sphere (or arcs, for a horizontal ring), and what turns a direction into weights."""
+        points = self.directions[:, :2] if np.ptp(self.directions[:, 2]) < 0.01 else self.directions
+        hull = ConvexHull(points)
+        # A face that cuts deep through the sphere spans a region that was never measured.
+        corners = hull.simplices[-hull.equations[:, -1] > 0.8]
+        if not len(corners):
+            raise InputError(f"The head '{self.name}' has too few directions to interpolate between.")
+        return corners, np.linalg.pinv(points[corners])
+
+
+def _cues(responses: np.ndarray, rate: int, low_hz: float, high_hz: float) -> tuple[np.ndarray, np.ndarray]:
+    length = max(2 * responses.shape[-1], rate // 20)
+    frequencies = fft.rfftfreq(length, 1 / rate)
+    band = (frequencies >= low_hz) & (frequencies <= high_hz)
+    left, right = np.moveaxis(fft.rfft(responses, length)[..., band], 1, 0)
+    lags_us = np.arange(-1200.0, 1201.0, 2.0)
+    correlation = (left * right.conj()) @ np.exp(2j * np.pi * np.outer(frequencies[band], lags_us * 1e-6))
+    # Above the limit of phase locking only the envelope's delay has a meaning.
+    match = np.abs(correlation) if low_hz > 1500 else correlation.real
+    power = [np.sum(np.abs(ear) ** 2, axis=1) + 1e-30 for ear in (left, right)]
+    return lags_us[match.argmax(axis=1)], 10 * np.log10(power[1] / power[0])

@@ -1,0 +1,1 @@
+"""What people and models share: angles, trials, the listener protocol, files and errors."""

@@ -1,0 +1,1 @@
+"""The ear, the GRU, its training and its saved runs."""

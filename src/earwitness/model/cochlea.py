@@ -1,0 +1,114 @@
+"""A gammatone filterbank, summarised frame by frame. It is deterministic, so networks can share it.
+
+Each band is cut from the sound's spectrum and brought back by a short inverse FFT, as a complex signal
+at 1 kHz. That keeps its envelope and its interaural phase, and needs no loop over samples.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+from scipy.signal import lfilter
+
+from earwitness.model.config import EarConfig
+
+BAND_RATE = 1000
+RINGING_S = 0.06
+_STEP = 4  # band samples in one step of the onset detector
+_ADAPTATION = np.exp(-_STEP / 10)  # it forgets in about 10 ms
+_PERIODICITY_LAG = 5
+_CHUNK_SAMPLES = 4096  # band samples worked on at once, so that they stay in the processor's cache
+
+
+class Bands(NamedTuple):
+    """Means over each frame: `[batch, 2, bands, frames]` for an ear, `[batch, bands, frames]` for both."""
+
+    power: np.ndarray
+    amplitude: np.ndarray
+    #: Autocorrelations at 1 and 5 ms: the frequency within the band, and how tonal the sound is.
+    rotation: np.ndarray
+    periodicity: np.ndarray
+    #: Right times the conjugate of left: its angle is the interaural phase.
+    cross: np.ndarray
+    onset_power: np.ndarray
+    onset_cross: np.ndarray
+
+
+def erb_hz(frequency_hz: np.ndarray) -> np.ndarray:
+    """The width of the human auditory filter (Glasberg & Moore 1990)."""
+    return 24.7 + frequency_hz / 9.265
+
+
+def centre_frequencies(ear: EarConfig, sampling_rate: int) -> np.ndarray:
+    widths = np.geomspace(erb_hz(np.array(ear.lowest_hz)), erb_hz(np.array(0.45 * sampling_rate)), ear.bands)
+    return (widths - 24.7) * 9.265
+
+
+@lru_cache(maxsize=32)
+def _filters(ear: EarConfig, sampling_rate: int, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each band's first bin, its fourth-order gammatone response, and that bin's rotation in one sample."""
+    bins = length * BAND_RATE // sampling_rate
+    centres = centre_frequencies(ear, sampling_rate)[:, None]
+    lower_edges = np.clip(centres[:, 0] - BAND_RATE / 2, 0, sampling_rate / 2 - BAND_RATE)
+    first = np.round(lower_edges * length / sampling_rate).astype(int)
+    frequencies = (first[:, None] + np.arange(bins)) * sampling_rate / length
+    response = (1 + 1j * (frequencies - centres) / (1.019 * erb_hz(centres))) ** -4
+    edge = np.minimum(np.arange(bins), np.arange(bins)[::-1]) / bins
+    taper = np.sin(np.pi / 2 * np.clip(edge / np.where(centres > 1000, 0.15, 0.03), 0, 1)) ** 2
+    shift = np.exp(2j * np.pi * first / bins).astype(np.complex64)
+    return first, (response * taper * np.sqrt(2) / length).astype(np.complex64), shift[:, None]
+
+
+def frame_count(ear: EarConfig, sampling_rate: int, samples: int) -> int:
+    return -(-samples * 1000 // (sampling_rate * ear.frame_ms))
+
+
+def analyse(spectra: np.ndarray, samples: int, ear: EarConfig, sampling_rate: int) -> Bands:
+    """Analyse `[batch, 2, bins]` spectra of sounds that last `samples` and were padded to let filters ring."""
+    first, response, shift = _filters(ear, sampling_rate, 2 * (spectra.shape[-1] - 1))
+    frames = frame_count(ear, sampling_rate, samples)
+    slices = sliding_window_view(spectra, response.shape[1], axis=-1)
+    size = max(1, _CHUNK_SAMPLES // response.shape[1])
+    chunks = []
+    for start in range(0, len(spectra), size):
+        cut = np.stack([slices[start : start + size, :, bin_] for bin_ in first], axis=2)
+        cut *= response
+        chunks.append(_summarise(fft.ifft(cut, norm="forward", overwrite_x=True), frames, ear.frame_ms))
+    bands = Bands(*(np.concatenate(parts) for parts in zip(*chunks, strict=True)))
+    return bands._replace(rotation=bands.rotation * shift)
+
+
+def _summarise(signal: np.ndarray, frames: int, frame: int) -> Bands:
+    def framed(values: np.ndarray, lag: int = 0, size: int = frame) -> np.ndarray:
+        return values[..., lag : lag + frames * size].reshape(*values.shape[:-1], frames, size)
+
+    def stepped(values: np.ndarray) -> np.ndarray:
+        pairs = values[..., 0::2] + values[..., 1::2]
+        return pairs[..., 0::2] + pairs[..., 1::2]
+
+    def pooled(values: np.ndarray) -> np.ndarray:
+        size = values.shape[-1] // frames
+        return (values.reshape(-1, size) @ np.full(size, 1 / frame, values.dtype)).reshape(*values.shape[:-1], frames)
+
+    heard = signal[..., : frames * frame]
+    amplitude = np.abs(heard)
+    power = stepped(amplitude * amplitude)
+    cross = heard[:, 0].conj()
+    cross *= heard[:, 1]
+    cross = stepped(cross)
+    # A step counts as an onset by how far it rises above what has just been heard.
+    both = power[:, 0] + power[:, 1]
+    recent = lfilter(np.float32([0, 1 - _ADAPTATION]), np.float32([1, -_ADAPTATION]), both)
+    onset = np.maximum(1 - 2 * recent / (both + np.float32(1e-20)), 0)
+    now = framed(signal)
+    return Bands(
+        power=pooled(power),
+        amplitude=pooled(amplitude),
+        rotation=np.vecdot(now, framed(signal, 1)) / frame,
+        periodicity=np.abs(np.vecdot(now, framed(signal, _PERIODICITY_LAG))) / frame,
+        cross=pooled(cross),
+        onset_power=pooled(power * onset[:, None]),
+        onset_cross=pooled(cross * onset),
+    )

@@ -1,0 +1,161 @@
+"""Everything that defines a network and its training."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from earwitness.core import angles
+from earwitness.core.errors import unknown_name
+from earwitness.core.files import PathLike, shipped
+from earwitness.core.listener import CATEGORIES, Readout
+from earwitness.core.settings import Settings, read_toml, with_changes
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Width = Annotated[int, Field(ge=1, le=2048)]
+Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=12)]
+
+
+class NoiseConfig(Settings):
+    """Standard deviations of the ear's internal noise. None of it knows where a source is."""
+
+    #: Drawn once a trial, so shared by the two sounds of a discrimination.
+    band_gain_db: float = Field(3.0, ge=0)
+    itd_drift_us: float = Field(25.0, ge=0)
+    ild_drift_db: float = Field(1.0, ge=0)
+    #: Drawn for each sound and band.
+    phase_rad: float = Field(0.15, ge=0)
+    level_db: float = Field(0.7, ge=0)
+
+
+class EarConfig(Settings):
+    kind: Literal["cochlea", "waveform"] = "cochlea"
+    frame_ms: int = Field(40, ge=4, le=200, multiple_of=4)
+    bands: int = Field(32, ge=24, le=128)
+    lowest_hz: float = Field(80.0, ge=20, le=1000)
+    phase_locking_hz: float = Field(1200.0, gt=0)
+    noise: NoiseConfig = NoiseConfig()
+
+
+class NetworkConfig(Settings):
+    ear_widths: Widths = (64,)
+    brainstem_width: Width = 192
+    shared_widths: Widths = (160,)
+    what_widths: Widths = (128,)
+    where_widths: Widths = (96, 96, 96)
+    layer_norm: bool = True
+    #: After each GRU, by depth; the last value serves for all deeper ones.
+    dropout: Annotated[tuple[Annotated[float, Field(ge=0, lt=1)], ...], Field(min_length=1)] = (0.0,)
+    what_dropout: float = Field(0.2, ge=0, lt=1)
+    residual: bool = True
+    join_ears: Literal["features", "time"] = "features"
+    pooling: Literal["mean_and_max", "flatten"] = "mean_and_max"
+
+
+class WorldConfig(Settings):
+    """The scenes that a network grows up in."""
+
+    design: Literal["random", "pairs"] = "random"
+    heads: Annotated[tuple[str, ...], Field(min_length=1)] = ("kemar",)
+    head_size_range: float = Field(0.08, ge=0, le=0.3)
+    environments: int = Field(64, ge=1, le=512)
+    room_share: Share = 0.7
+    longest_rt60_s: float = Field(0.7, ge=0.1, le=2)
+    #: The chances of one, two, three ... sources.
+    source_counts: Annotated[tuple[Share, ...], Field(min_length=1, max_length=8)] = (0.35, 0.45, 0.2)
+    background_share: Share = 0.5
+    lowest_snr_db: float = Field(-12.0, le=30)
+    synthetic_share: Share = 0.25
+    short_share: Share = 0.2
+    spectrum_rove_db: float = Field(4.0, ge=0, le=20)
+    speed_rove: bool = True
+    #: Scenes for each pair of azimuths and pair of categories, in the `pairs` design.
+    pair_repeats: int = Field(30, ge=1, le=1000)
+
+
+class TrainingConfig(Settings):
+    steps: int = Field(6000, ge=1)
+    batch_size: int = Field(96, ge=1, le=4096)
+    optimiser: Literal["adam", "muon"] = "adam"
+    learning_rate: float = Field(0.003, gt=0)
+    schedule: Literal["decay", "constant"] = "decay"
+    weight_decay: float = Field(0.05, ge=0)
+    where_weight: float = Field(4.0, ge=0)
+    kind_weight: float = Field(0.0, ge=0)
+    target_blur_deg: float = Field(3.5, ge=0)
+    validate_every: int = Field(500, ge=1)
+    validation_scenes: int = Field(1500, ge=1)
+    patience: int = Field(6, ge=1)
+    min_improvement: float = Field(0.0, ge=0)
+    #: What a validation loss must improve on. The thesis compares with the previous one.
+    improve_on: Literal["best", "previous"] = "best"
+    precision: Literal["auto", "float32"] = "auto"
+
+
+class Config(Settings):
+    seed: int = Field(1, ge=0)
+    sampling_rate: int = Field(16_000, ge=8000, le=96_000, multiple_of=1000)
+    duration_s: float = Field(1.0, ge=0.4, le=10)
+    azimuth_step_deg: float = Field(5.0, ge=1, le=90)
+    azimuth_limit_deg: float = Field(90.0, gt=0, le=180)
+    categories: Annotated[tuple[str, ...], Field(min_length=2)] = CATEGORIES
+    readout: Readout = "mass"
+    #: The experiments consulted while this recipe was chosen; reports mark them as fitted.
+    fitted: tuple[str, ...] = ()
+    ear: EarConfig = EarConfig()
+    network: NetworkConfig = NetworkConfig()
+    world: WorldConfig = WorldConfig()
+    training: TrainingConfig = TrainingConfig()
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if 2 * self.azimuth_limit_deg % self.azimuth_step_deg:
+            raise ValueError("azimuth_step_deg must divide the range from -azimuth_limit_deg to azimuth_limit_deg")
+        if 90 < self.azimuth_limit_deg < 180:
+            raise ValueError("azimuth_limit_deg must be at most 90 (frontal), or 180 (the full circle)")
+        if self.full_circle and self.readout == "mass":
+            raise ValueError("a full circle has no ends to count mass from; set readout = 'peaks'")
+        if any(name != name.lower() or " " in name for name in self.categories):
+            raise ValueError("categories must be in lower case and without spaces")
+        if len(set(self.categories)) < len(self.categories):
+            raise ValueError("categories must differ from each other")
+        if self.network.join_ears == "time" and self.ear.kind == "cochlea":
+            raise ValueError("join_ears = 'time' needs ear.kind = 'waveform', as the brainstem is heard once")
+        if not sum(self.world.source_counts):
+            raise ValueError("world.source_counts must not all be zero")
+        return self
+
+    @property
+    def full_circle(self) -> bool:
+        return self.azimuth_limit_deg == 180
+
+    @property
+    def azimuths_deg(self) -> np.ndarray:
+        grid = angles.steps(-self.azimuth_limit_deg, self.azimuth_limit_deg, self.azimuth_step_deg)
+        return grid[1:] if self.full_circle else grid
+
+    @property
+    def samples(self) -> int:
+        return round(self.duration_s * self.sampling_rate)
+
+
+def presets() -> list[str]:
+    return sorted(path.stem for path in shipped("model", "presets").glob("*.toml"))
+
+
+def load_config(source: PathLike, changes: Mapping[str, Any] | None = None) -> Config:
+    """A preset by name, or a TOML file, which may start from a preset with `extends = "name"`."""
+    return Config.checked(with_changes(_settings(str(source)), changes or {}), f"the config '{source}'")
+
+
+def _settings(source: str) -> dict[str, Any]:
+    path = shipped("model", "presets", f"{source}.toml") if source in presets() else Path(source)
+    if not path.suffix and not path.is_file():
+        raise unknown_name("preset", source, presets())
+    settings = read_toml(path)
+    base = settings.pop("extends", None)
+    if base is not None and base not in presets():
+        raise unknown_name("preset to extend", base, presets())
+    return with_changes(_settings(base), settings) if base else settings

@@ -1,0 +1,87 @@
+"""Trained networks as listeners."""
+
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from earwitness.acoustics.signals import fitted_to
+from earwitness.core.errors import InputError
+from earwitness.core.listener import Listener, Model, Percept
+from earwitness.model import runs
+from earwitness.model.config import Config, load_config
+from earwitness.model.ear import Ear, Periphery
+from earwitness.model.network import BinauralGRU
+
+_last_heard = threading.local()
+
+
+def _receive(ear: Ear, audio: np.ndarray) -> Periphery:
+    """The networks of a model hear the same read-only batch in turn, so its bands are computed once."""
+    last = getattr(_last_heard, "entry", None)
+    if last is None or last[0] != ear or last[1] is not audio or audio.flags.writeable:
+        last = _last_heard.entry = (ear, audio, ear.receive(audio))
+    return last[2]
+
+
+class NetworkListener(Listener):
+    abilities = frozenset({"azimuth", "directions", "categories", "features"})
+    thread_safe = True
+
+    def __init__(self, name: str, config: Config, network: BinauralGRU) -> None:
+        self.name, self.config, self.network = name, config, network.eval()
+        self.ear = Ear(config.ear, config.sampling_rate)
+        self.sampling_rate, self.window_s = config.sampling_rate, config.duration_s
+        self.azimuths_deg, self.full_circle = config.azimuths_deg, config.full_circle
+        self.categories, self.readout = config.categories, config.readout
+
+    def hear(self, audio: np.ndarray, seeds: np.ndarray) -> Percept:
+        if self.config.network.pooling == "flatten":  # it takes one length: shorter sounds end in silence
+            audio = fitted_to(audio, self.config.samples)
+        if threading.current_thread() is not threading.main_thread():
+            torch.set_num_threads(1)  # batches already run side by side
+        features = self.ear.encode(_receive(self.ear, audio), seeds, self.config.seed)
+        with torch.inference_mode():
+            output = self.network(*(torch.from_numpy(part) for part in features))
+        return Percept(
+            direction_scores=output.where.sigmoid().numpy(),
+            category_scores=output.what.sigmoid().numpy(),
+            features=output.features.numpy(),
+        )
+
+
+def load_runs(folder: Path, name: str, changes: Mapping[str, Any] | None = None) -> Model:
+    """The network in a run folder, or the networks in a folder of runs, as one model."""
+    found = runs.find_runs(folder)
+    provenances = [runs.read_provenance(run) for run in found]
+    if len({each["weights_sha256"] for each in provenances}) < len(found):
+        raise InputError(f"'{folder}' holds copies of one network, which cannot count as independent ones.")
+    listeners = []
+    for run in found:
+        config = load_config(run / runs.CONFIG, changes)
+        with torch.random.fork_rng([]):
+            network = BinauralGRU(config)
+        try:
+            network.load_state_dict(safetensors.torch.load_file(run / runs.WEIGHTS))
+        except RuntimeError:
+            raise InputError(f"The weights in '{run}' do not fit the network in its {runs.CONFIG}.") from None
+        listeners.append(NetworkListener(run.resolve().name, config, network))
+    if len({each.config.model_copy(update={"seed": 0}) for each in listeners}) > 1:
+        raise InputError(f"The runs in '{folder}' differ in more than their seed, so they are not one model.")
+    first = provenances[0]
+    front_end = "a cochlea and brainstem" if config.ear.kind == "cochlea" else "the raw waveform"
+    return Model(
+        name,
+        tuple(listeners),
+        description=f"a binaural GRU of {first['parameters']:,} parameters that hears through {front_end}, "
+        f"trained on the sounds '{first['corpus']}' through the heads {', '.join(first['heads'])}",
+        fitted=frozenset(config.fitted),
+        provenance={
+            "weights": " ".join(each["weights_sha256"][:12] for each in provenances),
+            "corpus": first["corpus_sha256"][:12],
+        },
+    )

@@ -1,0 +1,195 @@
+"""One training loop, for any module that turns a batch into losses."""
+
+import json
+import multiprocessing
+import sys
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from threadpoolctl import threadpool_limits
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from earwitness.core.errors import InputError
+from earwitness.core.files import writing
+from earwitness.core.progress import note, progress
+from earwitness.core.seeds import generator
+from earwitness.model.config import TrainingConfig
+
+Batch = dict[str, Tensor]
+
+
+@dataclass
+class History:
+    step: int = 0
+    setbacks: int = 0
+    seconds: float = 0.0
+    log: list[dict[str, float]] = field(default_factory=list)
+
+
+def fast_dtype(settings: TrainingConfig, device: torch.device) -> torch.dtype:
+    """bfloat16 where the processor multiplies it natively; the weights stay in float32."""
+    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return torch.bfloat16 if native and device.type == "cpu" and settings.precision == "auto" else torch.float32
+
+
+def build_optimisers(module: nn.Module, settings: TrainingConfig) -> list[torch.optim.Optimizer]:
+    """Adam with weight decay; with `muon`, the hidden matrices get orthogonalised updates instead."""
+    named = dict(module.named_parameters())
+    hidden = [name for name, p in named.items() if settings.optimiser == "muon" and p.ndim == 2 and "output" not in name]
+    others = [p for name, p in named.items() if name not in hidden]
+    rate, decay = settings.learning_rate, settings.weight_decay
+    groups = [
+        {"params": [p for p in others if p.ndim > 1]},
+        {"params": [p for p in others if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)]
+    if hidden:
+        matrices = [named[name] for name in hidden]
+        optimisers.append(torch.optim.Muon(matrices, rate, decay, ns_steps=3, adjust_lr_fn="match_rms_adamw"))
+    return optimisers
+
+
+def _learning_rate(step: int, settings: TrainingConfig) -> float:
+    if settings.schedule == "constant":
+        return settings.learning_rate
+    done = (step + 0.5) / settings.steps
+    return settings.learning_rate * min(done / 0.02, 1, (1 - done) / 0.7)
+
+
+def take_step(module: nn.Module, optimisers: Sequence[torch.optim.Optimizer], batch: Batch) -> dict[str, float]:
+    losses = module(batch)
+    module.zero_grad()
+    losses["loss"].backward()
+    nn.utils.clip_grad_norm_(module.parameters(), 1.0, foreach=True)
+    for optimiser in optimisers:
+        optimiser.step()
+    return {name: loss.item() for name, loss in losses.items()}
+
+
+@contextmanager
+def feeding(batches: Dataset[Batch], numbers: range) -> Iterator[Iterator[Batch]]:
+    """Render batches in other processes while this one learns, each on its own share of the cores."""
+    cores = torch.get_num_threads()
+    can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
+    workers = min(cores // 2, 8) if can_fork else 0
+    options = {"multiprocessing_context": "fork", "prefetch_factor": 8} if workers else {}
+    torch.set_num_threads(cores - workers)
+    try:
+        with threadpool_limits(1, user_api="blas"), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*use of fork.*")  # the workers only render arrays
+            yield iter(DataLoader(batches, batch_size=None, sampler=numbers, num_workers=workers, **options))  # type: ignore[arg-type]
+    finally:
+        torch.set_num_threads(cores)
+
+
+def fit(
+    module: nn.Module,
+    batches: Dataset[Batch],
+    validation: Sequence[Batch],
+    settings: TrainingConfig,
+    seed: int,
+    checkpoint: Path,
+    device: torch.device,
+) -> History:
+    """Train until the last step or an early stop, and leave the best weights in `module`.
+
+    A checkpoint is written at each validation. Carrying on from it gives what an unbroken run would.
+    """
+    module.to(device)
+    optimisers = build_optimisers(module, settings)
+    history, best = _restore(checkpoint, module, optimisers) if checkpoint.is_file() else (History(), {})
+    if history.step:
+        note(f"Resuming from step {history.step}.")
+    remaining = range(history.step, settings.steps if history.setbacks < settings.patience else 0)
+    recent, started, status = [], time.monotonic() - history.seconds, ""
+    with (
+        feeding(batches, remaining) as feed,
+        progress("Training", settings.steps, history.step) as advance,
+        torch.random.fork_rng([device] if device.type == "cuda" else []),
+    ):
+        for step, batch in zip(remaining, feed, strict=True):
+            torch.manual_seed(generator(seed, "dropout", step).integers(2**62))
+            for group in (group for optimiser in optimisers for group in optimiser.param_groups):
+                group["lr"] = _learning_rate(step, settings)
+            recent.append(take_step(module, optimisers, _on(device, batch)))
+            advance(1, status)
+            if (step + 1) % settings.validate_every and step + 1 < settings.steps:
+                continue
+            row = _means("train", recent) | _means("valid", _validate(module, validation, device))
+            if not np.isfinite(row["valid_loss"]):
+                raise InputError(f"Training diverged by step {step + 1}; lower training.learning_rate.")
+            earlier = [each["valid_loss"] for each in history.log] or [np.inf]
+            if row["valid_loss"] < min(earlier):
+                best = {name: value.detach().cpu().clone() for name, value in module.state_dict().items()}
+            to_beat = min(earlier) if settings.improve_on == "best" else earlier[-1]
+            if to_beat - row["valid_loss"] <= settings.min_improvement:
+                history.setbacks += 1
+            elif settings.improve_on == "best":
+                history.setbacks = 0
+            history.step, history.seconds = step + 1, round(time.monotonic() - started, 1)
+            history.log.append({"step": history.step, "seconds": history.seconds, **row})
+            _save(checkpoint, module, optimisers, history, best)
+            recent, status = [], f"validation loss {row['valid_loss']:.4f}"
+            if history.setbacks >= settings.patience:
+                note(f"Stopped early at step {history.step}: the validation loss no longer improves.")
+                break
+    module.load_state_dict(best)
+    return history
+
+
+def _on(device: torch.device, batch: Batch) -> Batch:
+    return {name: value.to(device) for name, value in batch.items()}
+
+
+def _means(prefix: str, rows: list[dict[str, float]]) -> dict[str, float]:
+    return {f"{prefix}_{name}": float(np.mean([row[name] for row in rows])) for name in rows[0]}
+
+
+@torch.no_grad()
+def _validate(module: nn.Module, batches: Sequence[Batch], device: torch.device) -> list[dict[str, float]]:
+    module.eval()
+    rows = [{name: loss.item() for name, loss in module(_on(device, batch)).items()} for batch in batches]
+    module.train()
+    return rows
+
+
+def _save(
+    path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer], history: History, best: Batch
+) -> None:
+    tensors = {f"now/{name}": value for name, value in module.state_dict().items()}
+    tensors |= {f"best/{name}": value for name, value in best.items()}
+    for number, optimiser in enumerate(optimisers):
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser{number}/{index}/{name}": value for name, value in state.items()}
+    copies = {name: value.detach().cpu().clone() for name, value in tensors.items()}
+    with writing(path) as scratch:
+        scratch.write_bytes(safetensors.torch.save(copies, {"history": json.dumps(asdict(history))}))
+
+
+def _restore(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer]) -> tuple[History, Batch]:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            history = History(**json.loads(file.metadata()["history"]))
+        tensors = safetensors.torch.load(path.read_bytes())
+    except safetensors.SafetensorError:
+        raise InputError(f"The checkpoint '{path}' is damaged; delete it to train from the start.") from None
+
+    def under(prefix: str) -> Batch:
+        return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
+
+    module.load_state_dict(under("now/"))
+    for number, optimiser in enumerate(optimisers):
+        state: dict[int, Batch] = {}
+        for key, value in under(f"optimiser{number}/").items():
+            index, name = key.split("/")
+            state.setdefault(int(index), {})[name] = value
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+    return history, under("best/")
