@@ -1,0 +1,1 @@
+"""Public data: what there is, under which licence, and how it is fetched."""

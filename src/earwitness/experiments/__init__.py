@@ -1,0 +1,1 @@
+"""The battery: one short file an experiment."""

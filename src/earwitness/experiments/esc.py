@@ -1,0 +1,57 @@
+"""Are the clips of the ESC data sets identified as crowd workers identified them?"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from earwitness.acoustics.corpus import load_corpus
+from earwitness.acoustics.scene import Recording, Scene, Source
+from earwitness.core.files import shipped
+from earwitness.datasets.catalogue import fetched_folder
+from earwitness.experiments.answers import LearnedKind, Name
+from earwitness.experiments.experiment import Context, Experiment, Panel
+from earwitness.experiments.scoring import accuracy_by_class, means
+
+SETS = ("ESC-10", "ESC-50")
+
+
+def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
+    fetched_folder("corpus")
+    items = pd.read_csv(shipped("human_data", "esc", "items.csv"))
+    tested = items[["set", "item", "target_kind", "target_category"]].drop_duplicates().assign(practice=False)
+    clips = load_corpus("corpus").split("train").query("source == 'esc10'")
+    practice = pd.DataFrame({"set": SETS[0], "item": clips["path"], "target_kind": clips["kind"]})
+    return pd.concat([tested, practice.assign(target_category=clips["category"], practice=True)], ignore_index=True)
+
+
+def stimulus(trial: Any, context: Context) -> Scene:
+    return Scene((Source(Recording(fetched_folder("corpus") / trial.item), None),))
+
+
+def measures(trials: pd.DataFrame) -> pd.DataFrame:
+    tables = [means(trials, trials["set"], category_accuracy=trials["response_category"] == trials["target_category"])]
+    if "response_kind" in trials:
+        tables.append(accuracy_by_class(trials[trials["set"] == SETS[0]], "kind", "accuracy"))
+    return pd.concat(tables)
+
+
+EXPERIMENT = Experiment(
+    name="esc",
+    title="Environmental sounds",
+    citation="Piczak (2015). ESC: Dataset for environmental sound classification. doi:10.1145/2733373.2806390.",
+    protocol="Clips of 5 s from the eval split were played to both ears alike. ESC-10 is compared ten ways, through a "
+    "linear readout of the model's identification features that is fitted on the train split. Both sets are compared "
+    "by category, with the model held to nature, human and urban; people are at ceiling there.",
+    assumptions=("Crowd workers each heard different clips, so they are pooled and are not treated as listeners.",),
+    design=design,
+    stimulus=stimulus,
+    answers={"response_category": Name(("nature", "human", "urban")), "response_kind": LearnedKind(optional=True)},
+    measures=measures,
+    panels=(
+        Panel("accuracy", "Share correct, ten ways", "ESC-10 class"),
+        Panel("category_accuracy", "Share correct, by category", "Set"),
+    ),
+    confusions=("kind", "category"),
+    highest_hz=16_000,
+)

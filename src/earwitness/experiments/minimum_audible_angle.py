@@ -1,0 +1,55 @@
+"""What is the smallest change of direction that can be heard?"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from earwitness.acoustics.scene import Scene, Source, Tone
+from earwitness.core.trials import crossed
+from earwitness.experiments.answers import LeftOrRight
+from earwitness.experiments.experiment import Context, Experiment, Panel
+from earwitness.experiments.scoring import means, thresholds
+
+
+def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
+    return crossed(
+        context.repeats(6),
+        reference_deg=[0, 30, 45, 60, 75],
+        frequency_hz=[250, 500, 750],
+        separation_deg=[0.5, 1, 2, 3.5, 6, 11, 20],
+        side=[-1, 1],
+        target_choice=["left", "right"],
+    )
+
+
+def stimulus(trial: Any, context: Context) -> list[Scene]:
+    half = trial.separation_deg / 2 * (1 if trial.target_choice == "right" else -1)
+    azimuths = [trial.side * trial.reference_deg + shift for shift in (-half, half)]
+    return [Scene((Source(Tone(trial.frequency_hz), azimuth, 1.0, ramp_s=0.07),)) for azimuth in azimuths]
+
+
+def measures(trials: pd.DataFrame) -> pd.DataFrame:
+    fitted = thresholds(trials, "separation_deg", ["reference_deg", "frequency_hz"]).rename("maa").reset_index()
+    wrong = trials["response_choice"] != trials["target_choice"]
+    return pd.concat([means(fitted, fitted["reference_deg"], maa=fitted["maa"]), means(trials, "all", mistakes=wrong)])
+
+
+EXPERIMENT = Experiment(
+    name="minimum_audible_angle",
+    title="Minimum audible angle",
+    citation="Mills (1958), as digitised by Saddler & McDermott (2024), doi:10.1038/s41467-024-54700-5.",
+    protocol="Two tones of 250, 500 or 750 Hz came from within 10° of a reference direction on either side, and the "
+    "listener said whether the second was left or right of the first. The threshold is the separation that gives "
+    "70.7% correct, averaged over frequency.",
+    assumptions=(
+        "The tones last 1 s, with 70 ms ramps.",
+        "A threshold beyond the separations tried is held at 0.3° or 32°.",
+    ),
+    design=design,
+    stimulus=stimulus,
+    answers={"response_choice": LeftOrRight()},
+    measures=measures,
+    panels=(Panel("maa", "Minimum audible angle (°)", "Reference azimuth (°)"),),
+    error_measures=("mistakes",),
+)

@@ -1,0 +1,82 @@
+"""From scores over a grid of directions to azimuths. One rule serves a listener in every experiment."""
+
+import numpy as np
+
+from earwitness.core import angles
+from earwitness.core.listener import Listener
+
+_TRIM = 0.25
+_SHARPNESS = 1.5
+
+
+def strongest_directions(scores: np.ndarray, counts: np.ndarray, listener: Listener) -> np.ndarray:
+    """Azimuths `[batch, most]` of as many sources as each trial is said to have, padded with NaN."""
+    rule = {"mass": _by_mass, "peaks": _by_peaks, "highest": _by_height}[listener.readout]
+    azimuths = np.full((len(scores), max(1, int(counts.max(initial=1)))), np.nan)
+    for count in np.unique(counts[counts > 0]):
+        found = rule(scores[counts == count].astype(float), int(count), listener)
+        azimuths[counts == count, : found.shape[1]] = found
+    return azimuths
+
+
+def _by_mass(scores: np.ndarray, count: int, listener: Listener) -> np.ndarray:
+    """Cut the scores into equal masses, one a source, and take the centre of each.
+
+    Two close sources that merge into one peak then give two answers at that peak. The centre is the mean
+    of the middle half, with high scores given extra weight so that a low floor does not pull it inwards.
+    """
+    grid, mass = listener.azimuths_deg, scores + 1e-9
+    starts = np.arange(count)[:, None] / count
+    slices = _between(mass[:, None], starts, starts + 1 / count)[0] * mass[:, None] ** (_SHARPNESS - 1)
+    kept, within_bin = _between(slices, _TRIM, 1 - _TRIM)
+    centres = grid + (within_bin - 0.5) * np.gradient(grid)
+    return ((kept * centres).sum(axis=-1) / kept.sum(axis=-1)).clip(grid[0], grid[-1])
+
+
+def _between(mass: np.ndarray, start: np.ndarray | float, stop: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """Each bin's share of the mass between two quantiles, and where in the bin (0 to 1) that share centres."""
+    shares = mass / mass.sum(axis=-1, keepdims=True)
+    upper = shares.cumsum(axis=-1)
+    lower = upper - shares
+    low, high = np.clip(start, lower, upper), np.clip(stop, lower, upper)
+    return high - low, ((low + high) / 2 - lower) / (shares + 1e-300)
+
+
+def _by_height(scores: np.ndarray, count: int, listener: Listener) -> np.ndarray:
+    return listener.azimuths_deg[np.argsort(-scores, axis=1, kind="stable")[:, :count]]
+
+
+def _neighbours(scores: np.ndarray, listener: Listener) -> tuple[np.ndarray, np.ndarray]:
+    padded = np.pad(scores, [(0, 0), (1, 1)], mode="wrap" if listener.full_circle else "reflect")
+    return padded[:, :-2], padded[:, 2:]
+
+
+def peaks(scores: np.ndarray, listener: Listener) -> np.ndarray:
+    before, after = _neighbours(scores, listener)
+    return (scores > before) & (scores >= after)
+
+
+def _by_peaks(scores: np.ndarray, count: int, listener: Listener) -> np.ndarray:
+    """The highest local maxima, each refined by a parabola through its neighbours; then the highest others."""
+    grid, is_peak = listener.azimuths_deg, peaks(scores, listener)
+    before, after = _neighbours(scores, listener)
+    curvature = np.where(is_peak, before - 2 * scores + after, -1)
+    offset = np.where(is_peak, (before - after) / (2 * curvature), 0)
+    spacing = np.abs(angles.difference(np.where(offset > 0, np.roll(grid, -1), np.roll(grid, 1)), grid))
+    chosen = np.lexsort((-scores, ~is_peak))[:, :count]
+    return angles.wrap(np.take_along_axis(grid + offset * spacing, chosen, axis=1))
+
+
+def option_scores(scores: np.ndarray, options_deg: np.ndarray, listener: Listener) -> np.ndarray:
+    """`[batch, options]`: the mean score of the directions closest to each option.
+
+    An option outside the listener's range gets minus infinity, and is never marked.
+    """
+    grid = listener.azimuths_deg
+    distance = np.abs(angles.difference(options_deg[:, None], grid))
+    gaps = np.abs(angles.difference(options_deg[:, None], options_deg))
+    reach = np.where(gaps > 0, gaps, 360).min(axis=1, keepdims=True) / 2
+    covered = listener.full_circle | ((options_deg >= grid[0] - 1e-6) & (options_deg <= grid[-1] + 1e-6))
+    members = (distance <= reach) | (distance == distance.min(axis=1, keepdims=True))
+    means = np.stack([scores[:, member].mean(axis=1) for member in members], axis=1)
+    return np.where(covered, means, -np.inf)

@@ -1,0 +1,90 @@
+"""The thesis's own task: where are two natural sounds, and what are they?"""
+
+import numpy as np
+import pandas as pd
+
+from earwitness.acoustics.pairs import PAIR_AZIMUTHS_DEG, pair_design
+from earwitness.core import angles
+from earwitness.core.listener import CATEGORIES
+from earwitness.core.trials import cell_labels, cell_numbers
+from earwitness.experiments.answers import CategoryEvidence, Evidence, Name, PointToEach
+from earwitness.experiments.experiment import Context, Experiment, Panel
+from earwitness.experiments.natural import natural_scene, natural_sheet
+from earwitness.experiments.scoring import label_overlap, mark_scores, matched_responses, means, row_means
+
+
+def _cross_entropy(scores: pd.Series, present: np.ndarray) -> np.ndarray:
+    """NaN where the scores are not probabilities."""
+    chances = cell_numbers(scores)
+    if chances.shape != present.shape:
+        return np.full(len(scores), np.nan)
+    losses = -np.log(np.where(present, chances, 1 - chances).clip(1e-7)).mean(axis=1)
+    return losses if np.all((chances >= 0) & (chances <= 1)) else losses * np.nan
+
+
+def build(categories: tuple[str, ...] = CATEGORIES) -> Experiment:
+    """The experiment for a model's own categories."""
+
+    def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
+        clips = context.corpus.split("eval", categories)
+        azimuths, rows = pair_design(clips, categories, context.repeats(1), rng)
+        kept = np.sort(rng.permutation(len(rows))[: max(20, round(len(rows) * context.scale))])
+        return natural_sheet(clips, list(azimuths[kept]), list(rows[kept]), rng)
+
+    def measures(trials: pd.DataFrame) -> pd.DataFrame:
+        target, response = matched_responses(trials["target_azimuth"], trials["response_azimuth"])
+        error = np.abs(angles.difference(response, target))
+        # The thesis does not match: it takes the distance of every answer from every target.
+        unmatched = np.abs(angles.difference(response[:, None], target[..., None])).reshape(len(trials), -1)
+        kinds = np.array(cell_labels(trials["target_category"]))
+        hits, _ = mark_scores(trials["target_azimuth"], trials["response_azimuth"])
+        overall = {"angular_error": row_means(error), "unmatched_error": row_means(unmatched), "localisation_f1": hits}
+        by_category = {"error_by_category": error.ravel()}
+        if "direction_scores" in trials:
+            present = (target[..., None] == PAIR_AZIMUTHS_DEG).any(axis=1)
+            overall["localisation_bce"] = _cross_entropy(trials["direction_scores"], present)
+        if "response_category" in trials:
+            named = cell_labels(trials["response_category"])
+            overall["identification_f1"] = label_overlap(trials["target_category"], trials["response_category"])
+            by_category["share_named"] = np.array([k in n for pair, n in zip(kinds, named, strict=True) for k in pair])
+        if "category_scores" in trials:
+            present = (kinds[..., None] == np.array(categories)).any(axis=1)
+            overall["identification_bce"] = _cross_entropy(trials["category_scores"], present)
+        sources = trials.iloc[np.repeat(np.arange(len(trials)), 2)].reset_index(drop=True)
+        return pd.concat(
+            [
+                means(sources, target.ravel(), error=error.ravel(), bias=(response - target).ravel()),
+                means(trials, np.ptp(target, axis=1), error_by_separation=row_means(error)),
+                means(sources, kinds.ravel(), **by_category),
+                means(trials, "all", **overall),
+            ]
+        )
+
+    return Experiment(
+        name="scenes",
+        title="Two natural sounds",
+        citation="Busser (2022). Audio classification using GRU. Bachelor thesis, Radboud University.",
+        protocol="Two natural sounds of 1 s, of different categories and equal level, came from two of 19 azimuths "
+        "10° apart. Told that there were two, the listener gave both directions and both categories. Answers are "
+        "paired with sources by the Hungarian method. The recordings come from the eval split.",
+        design=design,
+        stimulus=natural_scene,
+        answers={
+            "response_azimuth": PointToEach(tuple(PAIR_AZIMUTHS_DEG)),
+            "response_category": Name(categories, optional=True),
+            "direction_scores": Evidence(tuple(PAIR_AZIMUTHS_DEG), optional=True),
+            "category_scores": CategoryEvidence(categories, optional=True),
+        },
+        measures=measures,
+        panels=(
+            Panel("error", "Mean absolute error (°)", "Azimuth (°)"),
+            Panel("error_by_separation", "Mean absolute error (°)", "Separation (°)"),
+            Panel("error_by_category", "Mean absolute error (°)", "Category"),
+            Panel("share_named", "Share named", "Category"),
+        ),
+        confusions=("azimuth", "category"),
+        uses_corpus=True,
+    )
+
+
+EXPERIMENT = build()

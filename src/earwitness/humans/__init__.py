@@ -1,0 +1,1 @@
+"""What people did: published studies, and the user's own."""

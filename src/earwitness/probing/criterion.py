@@ -1,0 +1,41 @@
+"""The score above which a listener marks a direction, chosen on validation scenes."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from earwitness.acoustics.corpus import load_corpus
+from earwitness.acoustics.renderer import Renderer
+from earwitness.acoustics.scene import Scene
+from earwitness.core import angles
+from earwitness.core.listener import Listener
+from earwitness.core.seeds import generator
+from earwitness.core.trials import cell_numbers
+from earwitness.experiments.natural import natural_sources, random_sheet
+from earwitness.experiments.readout import option_scores
+from earwitness.probing.hearing import play
+
+_OPTIONS_DEG = angles.steps(-90, 90, 15)
+_SCENES = 450
+
+
+def marking_criteria(listeners: Sequence[Listener], renderer: Callable[[int], Renderer]) -> list[float]:
+    """For each listener, the criterion with the best F1 among 13 directions.
+
+    The scenes have one to three sounds from the starter set's validation split, and are the same for every
+    listener, seed and machine.
+    """
+    corpus, rng = load_corpus("starter"), generator("criterion")
+    sheet = random_sheet(corpus.split("valid"), [1, 2, 3] * (_SCENES // 3), _OPTIONS_DEG, rng)
+    scenes = [Scene(natural_sources(trial, corpus)) for trial in sheet.itertuples()]
+    seeds = rng.integers(2**62, size=(len(sheet), 1)) * [1, 0]
+    present = (cell_numbers(sheet["target_azimuth"])[..., None] == _OPTIONS_DEG).any(axis=1).ravel()
+    criteria = []
+    for listener, percept in zip(listeners, play(scenes, seeds, listeners, renderer), strict=True):
+        scores = option_scores(percept.parts()["direction_scores"], _OPTIONS_DEG, listener).ravel()
+        levels, which = np.unique(scores, return_inverse=True)
+        hits, marks = (np.bincount(which, weights)[::-1].cumsum()[::-1] for weights in (present, np.ones(len(which))))
+        merit = 2 * hits / (marks + present.sum())
+        lowest_marked = 1 + int(merit[1:].argmax()) if len(levels) > 1 else 0
+        criteria.append(float(np.mean(levels[[lowest_marked - 1, lowest_marked]])))
+    return criteria
