@@ -1,5 +1,6 @@
 """Reading sound files."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -51,3 +52,8 @@ def read_binaural(path: Path, sampling_rate: int) -> np.ndarray:
     if not audio.any():
         raise InputError(f"'{path}' is silent, so there is nothing to hear.")
     return audio
+
+
+@lru_cache(maxsize=4096)
+def audio_duration_s(path: Path) -> float:
+    return read_audio(path, 1000).shape[1] / 1000

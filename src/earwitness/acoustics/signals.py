@@ -12,6 +12,11 @@ def pascals(level_db: float) -> float:
     return REFERENCE_PA * 10 ** (level_db / 20)
 
 
+def erb_hz(frequency_hz: np.ndarray) -> np.ndarray:
+    """The width of the human auditory filter (Glasberg & Moore 1990)."""
+    return 24.7 + frequency_hz / 9.265
+
+
 def at_level(signal: np.ndarray, level_db: float) -> np.ndarray:
     """Scale a signal, all channels together, to an RMS level. Silence stays silence."""
     rms = float(np.sqrt(np.vdot(signal, signal) / signal.size))

@@ -9,6 +9,9 @@ import numpy as np
 
 CATEGORIES = ("speech", "nature", "music", "human", "urban")
 
+#: What each source adds to the sum of direction scores, in a listener whose readout is `mass`.
+MASS_OF_A_SOURCE = 1.5
+
 Ability = Literal["azimuth", "directions", "categories", "features"]
 Readout = Literal["peaks", "mass", "highest"]
 
@@ -54,6 +57,8 @@ class Listener(ABC):
     full_circle: bool = False
     #: The longest sound that it takes at once; longer ones are heard in windows.
     window_s: float | None = None
+    #: The head that it hears through, if not the one that a probe asks for.
+    head: str | None = None
     #: Whether `hear` may run on several batches at once.
     thread_safe: bool = False
 
@@ -73,6 +78,7 @@ class Model:
     Attributes
     ----------
     fitted : the experiments that were consulted while its recipe was chosen.
+    intact : for a lesioned model, the name of the one that it was made from.
     provenance : facts for the methods section.
     """
 
@@ -81,3 +87,4 @@ class Model:
     description: str = "a model supplied by the user"
     fitted: frozenset[str] = frozenset()
     provenance: Mapping[str, str] = field(default_factory=dict)
+    intact: str | None = None

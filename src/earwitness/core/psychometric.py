@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri, xlogy
 
@@ -84,3 +85,10 @@ def d_prime(hits: ArrayLike, signals: ArrayLike, false_alarms: ArrayLike, noises
     """
     value = ndtri(np.add(hits, 0.5) / np.add(signals, 1)) - ndtri(np.add(false_alarms, 0.5) / np.add(noises, 1))
     return np.where(np.minimum(signals, noises) > 0, value, np.nan)
+
+
+def sensitivity(trials: pd.DataFrame, signal: str, keys: list[pd.Series]) -> pd.Series:
+    """The d′ of each group of trials that have `target_choice` and `response_choice`."""
+    present, said = trials["target_choice"] == signal, trials["response_choice"] == signal
+    counts = pd.concat([present & said, present, ~present & said, ~present], axis=1).groupby(keys).sum()
+    return pd.Series(d_prime(*counts.to_numpy().T), counts.index)

@@ -52,4 +52,6 @@ def repeated(conditions: pd.DataFrame, repeats: int) -> pd.DataFrame:
 
 def label(value: object) -> str:
     """A condition as text, the same whether it was held as 15, 15.0 or '15'."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
     return f"{value + 0.0:.10g}" if isinstance(value, int | float | np.number) else str(value)

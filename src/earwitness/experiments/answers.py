@@ -50,8 +50,7 @@ class Sitting:
         return readout.strongest_directions(scores, np.ones(len(scores), int), self.listener)[:, 0]
 
     def sources_heard(self) -> np.ndarray:
-        scores = self.direction_scores
-        return (readout.peaks(scores, self.listener) & (scores > self.criterion())).sum(axis=1)
+        return readout.count_sources(self.direction_scores, self.criterion, self.listener)
 
 
 @dataclass(frozen=True)
@@ -183,7 +182,7 @@ class Evidence(Mark):
 
 @dataclass(frozen=True)
 class Count(Answer):
-    """The number of peaks above the marking criterion."""
+    """The number of sources heard."""
 
     needs = "directions"
     form = "number"

@@ -1,9 +1,11 @@
 """From scores over a grid of directions to azimuths. One rule serves a listener in every experiment."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from earwitness.core import angles
-from earwitness.core.listener import Listener
+from earwitness.core.listener import MASS_OF_A_SOURCE, Listener
 
 _TRIM = 0.25
 _SHARPNESS = 1.5
@@ -51,14 +53,14 @@ def _neighbours(scores: np.ndarray, listener: Listener) -> tuple[np.ndarray, np.
     return padded[:, :-2], padded[:, 2:]
 
 
-def peaks(scores: np.ndarray, listener: Listener) -> np.ndarray:
+def _peaks(scores: np.ndarray, listener: Listener) -> np.ndarray:
     before, after = _neighbours(scores, listener)
     return (scores > before) & (scores >= after)
 
 
 def _by_peaks(scores: np.ndarray, count: int, listener: Listener) -> np.ndarray:
     """The highest local maxima, each refined by a parabola through its neighbours; then the highest others."""
-    grid, is_peak = listener.azimuths_deg, peaks(scores, listener)
+    grid, is_peak = listener.azimuths_deg, _peaks(scores, listener)
     before, after = _neighbours(scores, listener)
     curvature = np.where(is_peak, before - 2 * scores + after, -1)
     offset = np.where(is_peak, (before - after) / (2 * curvature), 0)
@@ -80,3 +82,10 @@ def option_scores(scores: np.ndarray, options_deg: np.ndarray, listener: Listene
     members = (distance <= reach) | (distance == distance.min(axis=1, keepdims=True))
     means = np.stack([scores[:, member].mean(axis=1) for member in members], axis=1)
     return np.where(covered, means, -np.inf)
+
+
+def count_sources(scores: np.ndarray, criterion: Callable[[], float], listener: Listener) -> np.ndarray:
+    """How many sources are heard: the total mass where scores are calibrated, and else the peaks that pass."""
+    if listener.readout == "mass":
+        return np.rint(scores.sum(axis=1) / MASS_OF_A_SOURCE).astype(int)
+    return (_peaks(scores, listener) & (scores > criterion())).sum(axis=1)

@@ -55,9 +55,11 @@ def localisation_measures(
     size = np.abs(error)
     place = target if len(np.unique(target)) <= 73 else np.round(target / 10) * 10  # scattered targets are binned
     frontal = np.where(eccentricity <= 90, 1, np.nan)
-    # Near the ears' axis, front and back are too close to tell a confusion from scatter.
-    clear = (np.abs(eccentricity - 90) >= 15) & (np.abs(np.abs(response) - 90) >= 15)
-    reversed_ = np.where(np.abs(eccentricity - 90) >= 15, clear & ((eccentricity > 90) != (np.abs(response) > 90)), np.nan)
+    # Lateral angles have lost front and back, so the azimuths behind them are kept in these columns.
+    true_depth = np.abs(np.asarray(trials.get("source_azimuth", target))) - 90
+    heard_depth = np.abs(np.asarray(trials.get("pointed_azimuth", response))) - 90
+    # Near the ears' axis, a confusion cannot be told from scatter.
+    reversed_ = np.where(np.abs(true_depth) >= 15, np.sign(true_depth) * heard_depth <= -15, np.nan)
 
     def within(limits: Sequence[float], values: np.ndarray) -> np.ndarray:
         return np.where((eccentricity >= limits[0]) & (eccentricity <= limits[1]), values, np.nan)

@@ -44,6 +44,9 @@ STUDIES = {
 }
 
 
+TRIAL_READERS = {"llado2022": llado2022.read, "riedel2025": riedel2025.concurrency_trials}
+
+
 def _shipped_table(experiment: str, name: str) -> pd.DataFrame | None:
     path = shipped("human_data", experiment, f"{name}.csv")
     text = dict.fromkeys(["listener", "condition", "target", "response"], str)

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.signal import lfilter
 
+from earwitness.acoustics.signals import erb_hz
 from earwitness.model.config import EarConfig
 
 BAND_RATE = 1000
@@ -36,11 +37,6 @@ class Bands(NamedTuple):
     onset_cross: np.ndarray
 
 
-def erb_hz(frequency_hz: np.ndarray) -> np.ndarray:
-    """The width of the human auditory filter (Glasberg & Moore 1990)."""
-    return 24.7 + frequency_hz / 9.265
-
-
 def centre_frequencies(ear: EarConfig, sampling_rate: int) -> np.ndarray:
     widths = np.geomspace(erb_hz(np.array(ear.lowest_hz)), erb_hz(np.array(0.45 * sampling_rate)), ear.bands)
     return (widths - 24.7) * 9.265
@@ -54,7 +50,7 @@ def _filters(ear: EarConfig, sampling_rate: int, length: int) -> tuple[np.ndarra
     lower_edges = np.clip(centres[:, 0] - BAND_RATE / 2, 0, sampling_rate / 2 - BAND_RATE)
     first = np.round(lower_edges * length / sampling_rate).astype(int)
     frequencies = (first[:, None] + np.arange(bins)) * sampling_rate / length
-    response = (1 + 1j * (frequencies - centres) / (1.019 * erb_hz(centres))) ** -4
+    response = (1 + 1j * (frequencies - centres) / (1.019 * ear.filter_width * erb_hz(centres))) ** -4
     edge = np.minimum(np.arange(bins), np.arange(bins)[::-1]) / bins
     taper = np.sin(np.pi / 2 * np.clip(edge / np.where(centres > 1000, 0.15, 0.03), 0, 1)) ** 2
     shift = np.exp(2j * np.pi * first / bins).astype(np.complex64)

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from earwitness.acoustics.impairments import parse_impairment
 from earwitness.core import angles
-from earwitness.core.errors import unknown_name
+from earwitness.core.errors import InputError, unknown_name
 from earwitness.core.files import PathLike, shipped
 from earwitness.core.listener import CATEGORIES, Readout
 from earwitness.core.settings import Settings, read_toml, with_changes
@@ -21,10 +22,14 @@ Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=12)]
 class NoiseConfig(Settings):
     """Standard deviations of the ear's internal noise. None of it knows where a source is."""
 
+    #: Multiplies all of them.
+    scale: float = Field(1.0, ge=0)
     #: Drawn once a trial, so shared by the two sounds of a discrimination.
     band_gain_db: float = Field(3.0, ge=0)
     itd_drift_us: float = Field(25.0, ge=0)
     ild_drift_db: float = Field(1.0, ge=0)
+    #: Also once a trial: a share by which interaural differences are stretched, as in Weber's law.
+    cue_gain: float = Field(0.0, ge=0, le=0.5)
     #: Drawn for each sound and band.
     phase_rad: float = Field(0.15, ge=0)
     level_db: float = Field(0.7, ge=0)
@@ -35,6 +40,8 @@ class EarConfig(Settings):
     frame_ms: int = Field(40, ge=4, le=200, multiple_of=4)
     bands: int = Field(32, ge=24, le=128)
     lowest_hz: float = Field(80.0, ge=20, le=1000)
+    #: Relative to the human auditory filter.
+    filter_width: float = Field(1.0, ge=0.5, le=5)
     phase_locking_hz: float = Field(1200.0, gt=0)
     noise: NoiseConfig = NoiseConfig()
 
@@ -52,6 +59,32 @@ class NetworkConfig(Settings):
     residual: bool = True
     join_ears: Literal["features", "time"] = "features"
     pooling: Literal["mean_and_max", "flatten"] = "mean_and_max"
+    #: Channels of convolutions over frequency and time in front of each ear's GRU.
+    convolution: tuple[Width, ...] = ()
+    bidirectional: bool = False
+    #: Pass the shared GRU's output through leaky integrate-and-fire units.
+    spiking: bool = False
+    #: With one pathway, categories are read from the "where" branch too.
+    pathways: Literal["separate", "shared"] = "separate"
+    #: Layers, and the share of their units whose output is held at zero.
+    silenced: tuple[tuple[str, Share], ...] = ()
+
+    def layer_names(self, has_brainstem: bool) -> dict[str, list[str]]:
+        """Each stage's layers, in order. They are numbered where a stage has several."""
+        depths = {
+            "left_ear": len(self.ear_widths),
+            "right_ear": len(self.ear_widths),
+            "brainstem": int(has_brainstem),
+            "shared": len(self.shared_widths),
+            "spiking": int(self.spiking),
+            "what": len(self.what_widths) * (self.pathways == "separate"),
+            "where": len(self.where_widths),
+        }
+        return {stage: [stage] if n == 1 else [f"{stage}{i + 1}" for i in range(n)] for stage, n in depths.items() if n}
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return self.ear_widths + self.shared_widths + self.what_widths + self.where_widths
 
 
 class WorldConfig(Settings):
@@ -104,6 +137,10 @@ class Config(Settings):
     readout: Readout = "mass"
     #: The experiments consulted while this recipe was chosen; reports mark them as fitted.
     fitted: tuple[str, ...] = ()
+    #: Lesions of the sound, in training and at test.
+    impairments: tuple[str, ...] = ()
+    #: The head that it is tested through, if not the one that a probe asks for.
+    head: str | None = None
     ear: EarConfig = EarConfig()
     network: NetworkConfig = NetworkConfig()
     world: WorldConfig = WorldConfig()
@@ -123,9 +160,28 @@ class Config(Settings):
             raise ValueError("categories must differ from each other")
         if self.network.join_ears == "time" and self.ear.kind == "cochlea":
             raise ValueError("join_ears = 'time' needs ear.kind = 'waveform', as the brainstem is heard once")
+        if self.network.bidirectional and any(width % 2 for width in self.network.widths):
+            raise ValueError("a bidirectional network needs even widths, half for each direction")
+        for impairment in self.impairments:
+            parse_impairment(impairment)
+        stages = self.network.layer_names(self.ear.kind == "cochlea")
+        layers = list(dict.fromkeys([*stages, *(name for names in stages.values() for name in names)]))
+        for layer in {layer for layer, _ in self.network.silenced} - set(layers):
+            raise unknown_name("layer", layer, layers)
         if not sum(self.world.source_counts):
             raise ValueError("world.source_counts must not all be zero")
         return self
+
+    def changed(self, changes: Mapping[str, Any], origin: str = "the config") -> "Config":
+        return Config.checked(with_changes(self.model_dump(), changes), origin)
+
+    def lesioned(self, changes: Mapping[str, Any]) -> "Config":
+        """A copy with the changes that lesions stand for, on top of those that it has."""
+        if self.ear.kind == "waveform" and any(key.startswith("ear.") for key in changes):
+            raise InputError("A network that hears the raw waveform has no cochlea or internal noise to lesion.")
+        held = {"impairments": self.impairments, "network.silenced": self.network.silenced}
+        added = {key: [*held[key], *changes[key]] for key in held if key in changes}
+        return self.changed({**changes, **added}, "the lesion")
 
     @property
     def full_circle(self) -> bool:

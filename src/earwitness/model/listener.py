@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
+from earwitness.acoustics.impairments import impair
 from earwitness.acoustics.signals import fitted_to
 from earwitness.core.errors import InputError
 from earwitness.core.listener import Listener, Model, Percept
@@ -20,31 +23,28 @@ from earwitness.model.network import BinauralGRU
 _last_heard = threading.local()
 
 
-def _receive(ear: Ear, audio: np.ndarray) -> Periphery:
-    """The networks of a model hear the same read-only batch in turn, so its bands are computed once."""
-    last = getattr(_last_heard, "entry", None)
-    if last is None or last[0] != ear or last[1] is not audio or audio.flags.writeable:
-        last = _last_heard.entry = (ear, audio, ear.receive(audio))
-    return last[2]
-
-
 class NetworkListener(Listener):
     abilities = frozenset({"azimuth", "directions", "categories", "features"})
     thread_safe = True
 
-    def __init__(self, name: str, config: Config, network: BinauralGRU) -> None:
-        self.name, self.config, self.network = name, config, network.eval()
+    def __init__(self, name: str, config: Config, weights: Mapping[str, torch.Tensor]) -> None:
+        with torch.random.fork_rng([]):
+            self.network = BinauralGRU(config).eval()
+        self.network.load_state_dict(weights)
+        self.name, self.config, self.head = name, config, config.head
         self.ear = Ear(config.ear, config.sampling_rate)
         self.sampling_rate, self.window_s = config.sampling_rate, config.duration_s
         self.azimuths_deg, self.full_circle = config.azimuths_deg, config.full_circle
         self.categories, self.readout = config.categories, config.readout
 
+    def lesioned(self, changes: Mapping[str, Any]) -> "NetworkListener":
+        """The same weights under a lesioned config."""
+        return NetworkListener(self.name, self.config.lesioned(changes), self.network.state_dict())
+
     def hear(self, audio: np.ndarray, seeds: np.ndarray) -> Percept:
-        if self.config.network.pooling == "flatten":  # it takes one length: shorter sounds end in silence
-            audio = fitted_to(audio, self.config.samples)
         if threading.current_thread() is not threading.main_thread():
             torch.set_num_threads(1)  # batches already run side by side
-        features = self.ear.encode(_receive(self.ear, audio), seeds, self.config.seed)
+        features = self.ear.encode(self._receive(audio, seeds), seeds, self.config.seed)
         with torch.inference_mode():
             output = self.network(*(torch.from_numpy(part) for part in features))
         return Percept(
@@ -52,6 +52,31 @@ class NetworkListener(Listener):
             category_scores=output.what.sigmoid().numpy(),
             features=output.features.numpy(),
         )
+
+    def activations(self, audio: np.ndarray, seeds: np.ndarray) -> dict[str, np.ndarray]:
+        """Each layer's output, `[batch, steps, units]`."""
+        outputs: dict[str, np.ndarray] = {}
+        with ExitStack() as hooks:
+            for name, layer in self.network.layers().items():
+                record = partial(_record, outputs, name)
+                hooks.enter_context(layer.register_forward_hook(record))
+            self.hear(audio, seeds)
+        return {name: outputs[name] for name in self.network.layers()}
+
+    def _receive(self, audio: np.ndarray, seeds: np.ndarray) -> Periphery:
+        """The networks of a model hear the same read-only batch in turn, so its bands are computed once."""
+        config = self.config
+        length = config.samples if config.network.pooling == "flatten" else audio.shape[-1]
+        recipe, last = (self.ear, config.impairments, length), getattr(_last_heard, "entry", None)
+        if last is None or last[0] != recipe or last[1] is not audio or audio.flags.writeable:
+            # A network that flattens time takes one length: shorter sounds end in silence.
+            sound = fitted_to(impair(config.impairments, audio, self.sampling_rate, seeds), length)
+            last = _last_heard.entry = (recipe, audio, self.ear.receive(sound))
+        return last[2]
+
+
+def _record(outputs: dict[str, np.ndarray], name: str, _layer: object, _inputs: object, output: torch.Tensor) -> None:
+    outputs[name] = output.transpose(0, 1).numpy()
 
 
 def load_runs(folder: Path, name: str, changes: Mapping[str, Any] | None = None) -> Model:
@@ -63,13 +88,10 @@ def load_runs(folder: Path, name: str, changes: Mapping[str, Any] | None = None)
     listeners = []
     for run in found:
         config = load_config(run / runs.CONFIG, changes)
-        with torch.random.fork_rng([]):
-            network = BinauralGRU(config)
         try:
-            network.load_state_dict(safetensors.torch.load_file(run / runs.WEIGHTS))
+            listeners.append(NetworkListener(run.resolve().name, config, safetensors.torch.load_file(run / runs.WEIGHTS)))
         except RuntimeError:
             raise InputError(f"The weights in '{run}' do not fit the network in its {runs.CONFIG}.") from None
-        listeners.append(NetworkListener(run.resolve().name, config, network))
     if len({each.config.model_copy(update={"seed": 0}) for each in listeners}) > 1:
         raise InputError(f"The runs in '{folder}' differ in more than their seed, so they are not one model.")
     first = provenances[0]
@@ -78,7 +100,7 @@ def load_runs(folder: Path, name: str, changes: Mapping[str, Any] | None = None)
         name,
         tuple(listeners),
         description=f"a binaural GRU of {first['parameters']:,} parameters that hears through {front_end}, "
-        f"trained on the sounds '{first['corpus']}' through the heads {', '.join(first['heads'])}",
+        f"trained on the sounds '{first['corpus']}' through the heads {', '.join(dict.fromkeys(first['heads']))}",
         fitted=frozenset(config.fitted),
         provenance={
             "weights": " ".join(each["weights_sha256"][:12] for each in provenances),

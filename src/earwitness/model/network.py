@@ -1,13 +1,17 @@
 """The two-ear, two-branch GRU of Busser (2022)."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from earwitness.core.seeds import generator
+from earwitness.model.brainstem import MONAURAL_FEATURES
 from earwitness.model.config import Config, NetworkConfig
 from earwitness.model.ear import Ear
+from earwitness.model.layers import Convolution, Spiking
 from earwitness.model.recurrence import run_gru
 
 
@@ -22,19 +26,27 @@ class Output(NamedTuple):
 class _Layer(nn.Module):
     def __init__(self, inputs: int, width: int, depth: int, config: NetworkConfig) -> None:
         super().__init__()
-        self.gru = nn.GRU(inputs, width)
+        self.gru = nn.GRU(inputs, width // 2 if config.bidirectional else width)
+        self.backwards = nn.GRU(inputs, width // 2) if config.bidirectional else None
         self.norm = nn.LayerNorm(width) if config.layer_norm else nn.Identity()
         self.dropout = nn.Dropout(config.dropout[min(depth, len(config.dropout) - 1)])
         self.residual = config.residual and inputs == width
 
     def forward(self, sequence: Tensor) -> Tensor:
         states = run_gru(self.gru, sequence)
+        if self.backwards is not None:
+            states = torch.cat([states, run_gru(self.backwards, sequence.flip(0)).flip(0)], dim=-1)
         return self.dropout(self.norm(states + sequence if self.residual else states))
 
 
 def _stack(inputs: int, widths: Sequence[int], depth: int, config: NetworkConfig) -> nn.Sequential:
     sizes = zip([inputs, *widths[:-1]], widths, strict=True)
     return nn.Sequential(*(_Layer(a, b, depth + index, config) for index, (a, b) in enumerate(sizes)))
+
+
+def _silence(share: float, seed: tuple[int, str], _layer: nn.Module, _inputs: object, output: Tensor) -> Tensor:
+    units = output.shape[-1]
+    return output * torch.from_numpy(generator(*seed).permutation(units) >= round(share * units)).to(output)
 
 
 class BinauralGRU(nn.Module):
@@ -45,6 +57,10 @@ class BinauralGRU(nn.Module):
         self.config = plan = config.network
         ear = Ear(config.ear, config.sampling_rate)
         monaural, binaural = ear.sizes
+        self.convolution = None
+        if plan.convolution:
+            self.convolution = Convolution(MONAURAL_FEATURES if binaural else 1, monaural, plan.convolution)
+            monaural = self.convolution.outputs
         self.left, self.right = (_stack(monaural, plan.ear_widths, 0, plan) for _ in range(2))
         joined = plan.ear_widths[-1] * (2 if plan.join_ears == "features" else 1)
         self.brainstem = None
@@ -55,23 +71,46 @@ class BinauralGRU(nn.Module):
         depth = len(plan.ear_widths)
         self.shared = _stack(joined, plan.shared_widths, depth, plan)
         depth += len(plan.shared_widths)
-        self.what = _stack(plan.shared_widths[-1], plan.what_widths, depth, plan)
+        self.spiking = Spiking(plan.shared_widths[-1]) if plan.spiking else None
+        separate = plan.pathways == "separate"
+        self.what = _stack(plan.shared_widths[-1], plan.what_widths, depth, plan) if separate else None
         self.where = _stack(plan.shared_widths[-1], plan.where_widths, depth, plan)
         steps = ear.frames(config.samples) * (2 if plan.join_ears == "time" else 1)
         pooled = steps if plan.pooling == "flatten" else 2
         self.what_dropout = nn.Dropout(plan.what_dropout)
-        self.what_output = nn.Linear(pooled * plan.what_widths[-1], len(config.categories))
+        self.what_output = nn.Linear(pooled * (plan.what_widths if separate else plan.where_widths)[-1], len(config.categories))
         self.where_output = nn.Linear(pooled * plan.where_widths[-1], len(config.azimuths_deg))
         nn.init.constant_(self.where_output.bias, -2.5)  # most directions are silent
+        for name, share in plan.silenced:
+            for layer in self._names.get(name, [name]):
+                self.layers()[layer].register_forward_hook(partial(_silence, share, (config.seed, layer)))
+
+    @property
+    def _names(self) -> dict[str, list[str]]:
+        return self.config.layer_names(self.brainstem is not None)
+
+    def layers(self) -> dict[str, nn.Module]:
+        """Each layer by name. Their outputs are `[steps, batch, units]`."""
+        stages = {"left_ear": self.left, "right_ear": self.right, "brainstem": [self.brainstem], "spiking": [self.spiking]}
+        return {
+            name: module
+            for stage, names in self._names.items()
+            for name, module in zip(names, stages.get(stage) or getattr(self, stage), strict=True)  # type: ignore[call-overload]
+        }
 
     def forward(self, ears: Tensor, brainstem: Tensor) -> Output:
         """Hear `[batch, 2, frames, n]` and `[batch, frames, n]`."""
+        if self.convolution is not None:
+            ears = self.convolution(ears)
         left, right = ears.permute(1, 2, 0, 3).contiguous()
         streams = [self.left(left), self.right(right)]
         if self.brainstem is not None:
             streams.append(self.brainstem(brainstem.transpose(0, 1).contiguous()))
         shared = self.shared(torch.cat(streams, dim=-1 if self.config.join_ears == "features" else 0))
-        features, place = self._pooled(self.what(shared)), self._pooled(self.where(shared))
+        if self.spiking is not None:
+            shared = self.spiking(shared)
+        place = self._pooled(self.where(shared))
+        features = place if self.what is None else self._pooled(self.what(shared))
         with torch.autocast("cpu", enabled=False):
             return Output(self.where_output(place), self.what_output(self.what_dropout(features)), features)
 

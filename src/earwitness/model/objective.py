@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import torch
+from scipy import fft
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
+from earwitness.acoustics.impairments import impair
 from earwitness.core import angles
+from earwitness.core.listener import MASS_OF_A_SOURCE
 from earwitness.core.seeds import generator
 from earwitness.model.config import Config
 from earwitness.model.ear import Ear
@@ -14,7 +17,6 @@ from earwitness.model.network import BinauralGRU
 from earwitness.model.world import World
 
 Batch = dict[str, Tensor]
-_MASS_OF_A_SOURCE = 1.5
 
 
 def direction_targets(azimuths_deg: np.ndarray, grid_deg: np.ndarray, blur_deg: float) -> np.ndarray:
@@ -23,7 +25,7 @@ def direction_targets(azimuths_deg: np.ndarray, grid_deg: np.ndarray, blur_deg: 
     if not blur_deg:
         return (angles.nearest(azimuths_deg, grid_deg)[..., None] == grid_deg).any(axis=1).astype(np.float32)
     bumps = np.exp(-0.5 * (distance**2 - distance.min(axis=-1, keepdims=True) ** 2) / blur_deg**2)
-    bumps *= _MASS_OF_A_SOURCE / bumps.sum(axis=-1, keepdims=True)
+    bumps *= MASS_OF_A_SOURCE / bumps.sum(axis=-1, keepdims=True)
     return np.nansum(bumps, axis=1).clip(0, 1).astype(np.float32)
 
 
@@ -46,14 +48,28 @@ class Batches(torch.utils.data.Dataset[Batch]):
         config = self.world.config
         scenes = self.world.scenes(self.split, number)
         seeds = generator(config.seed, "ear", self.split, number).integers(2**62, size=(len(scenes.spectra), 1))
-        periphery = self._ear.receive_spectra(scenes.spectra, scenes.samples)
-        features = self._ear.encode(periphery, seeds * [1, 0], config.seed)
+        seeds = seeds * [1, 0]
+        if config.impairments:
+            audio = fft.irfft(scenes.spectra)[..., : scenes.samples]
+            periphery = self._ear.receive(impair(config.impairments, audio, config.sampling_rate, seeds))
+        else:
+            periphery = self._ear.receive_spectra(scenes.spectra, scenes.samples)
+        features = self._ear.encode(periphery, seeds, config.seed)
         targets = {name: labels[scenes.clips].max(axis=1) for name, labels in self._labels.items()}
         targets["where"] = direction_targets(scenes.azimuths_deg, config.azimuths_deg, config.training.target_blur_deg)
         return {
             **{name: torch.from_numpy(value).to(self.dtype) for name, value in features._asdict().items()},
             **{name: torch.from_numpy(value) for name, value in targets.items()},
         }
+
+
+def blank_batch(config: Config, dtype: torch.dtype) -> Batch:
+    """Zeros in the shapes of a real batch, for timing a network."""
+    ear, size = Ear(config.ear, config.sampling_rate), config.training.batch_size
+    frames, (monaural, binaural) = ear.frames(config.samples), ear.sizes
+    widths = {"what": len(config.categories), "kind": 1, "where": len(config.azimuths_deg)}
+    features = {"ears": torch.zeros(size, 2, frames, monaural), "brainstem": torch.zeros(size, frames, binaural)}
+    return {name: each.to(dtype) for name, each in features.items()} | {name: torch.zeros(size, n) for name, n in widths.items()}
 
 
 class Objective(nn.Module):

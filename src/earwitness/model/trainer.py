@@ -78,10 +78,11 @@ def take_step(module: nn.Module, optimisers: Sequence[torch.optim.Optimizer], ba
 def feeding(batches: Dataset[Batch], numbers: range) -> Iterator[Iterator[Batch]]:
     """Render batches in other processes while this one learns, each on its own share of the cores."""
     cores = torch.get_num_threads()
-    can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
-    workers = min(cores // 2, 8) if can_fork else 0
+    renderers = min(cores // 2, 8) if sys.platform == "linux" else 0
+    # A cluster's worker may not fork. It learns on as many threads all the same, so its results are identical.
+    workers = 0 if multiprocessing.current_process().daemon else renderers
     options = {"multiprocessing_context": "fork", "prefetch_factor": 8} if workers else {}
-    torch.set_num_threads(cores - workers)
+    torch.set_num_threads(cores - renderers)
     try:
         with threadpool_limits(1, user_api="blas"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*use of fork.*")  # the workers only render arrays

@@ -57,7 +57,7 @@ def train_run(config: Config, corpus: Corpus, folder: Path, device: str = "auto"
         with FileLock(folder / _LOCK, timeout=0):
             _check_resumable(config, corpus, folder)
             write_text(folder / runs.PROVENANCE, json.dumps(provenance, indent=2))
-            write_text(folder / runs.CONFIG, tomli_w.dumps(config.model_dump(mode="json")))
+            write_text(folder / runs.CONFIG, tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)))
             provenance |= _train(config, world, folder, processor)
             write_text(folder / runs.PROVENANCE, json.dumps(provenance | {"finished": True}, indent=2) + "\n")
             (folder / _CHECKPOINT).unlink()

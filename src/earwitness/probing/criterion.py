@@ -19,10 +19,10 @@ _OPTIONS_DEG = angles.steps(-90, 90, 15)
 _SCENES = 450
 
 
-def marking_criteria(listeners: Sequence[Listener], renderer: Callable[[int], Renderer]) -> list[float]:
-    """For each listener, the criterion with the best F1 among 13 directions.
+def marking_criteria(listeners: Sequence[Listener], renderer: Callable[[int, str | None], Renderer]) -> list[float]:
+    """For each listener, the criterion that maximises the hit rate minus the false-alarm rate (Youden's J).
 
-    The scenes have one to three sounds from the starter set's validation split, and are the same for every
+    The scenes have one to three sounds, at 13 directions, from the starter set's validation split, and are the same for every
     listener, seed and machine.
     """
     corpus, rng = load_corpus("starter"), generator("criterion")
@@ -35,7 +35,7 @@ def marking_criteria(listeners: Sequence[Listener], renderer: Callable[[int], Re
         scores = option_scores(percept.parts()["direction_scores"], _OPTIONS_DEG, listener).ravel()
         levels, which = np.unique(scores, return_inverse=True)
         hits, marks = (np.bincount(which, weights)[::-1].cumsum()[::-1] for weights in (present, np.ones(len(which))))
-        merit = 2 * hits / (marks + present.sum())
+        merit = hits / present.sum() - (marks - hits) / (~present).sum()
         lowest_marked = 1 + int(merit[1:].argmax()) if len(levels) > 1 else 0
         criteria.append(float(np.mean(levels[[lowest_marked - 1, lowest_marked]])))
     return criteria

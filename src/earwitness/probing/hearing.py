@@ -1,6 +1,5 @@
 """Playing scenes to listeners: each is rendered once, however many listeners hear it."""
 
-import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from earwitness.acoustics.renderer import Renderer
 from earwitness.acoustics.scene import Scene
 from earwitness.core.listener import Listener, Percept
+from earwitness.core.machine import available_cores
 
 _BATCH_S = 96.0  # of audio
 _one_at_a_time = threading.Lock()
@@ -60,18 +60,18 @@ def play(
     scenes: Sequence[Scene],
     seeds: np.ndarray,
     listeners: Sequence[Listener],
-    renderer: Callable[[int], Renderer],
+    renderer: Callable[[int, str | None], Renderer],
     advance: Callable[[int], None] = lambda _: None,
 ) -> list[Percept]:
     """Each listener's percept of all the scenes. `seeds` is `[scenes, 2]`, as `Listener.hear` takes it."""
-    rates = sorted({listener.sampling_rate for listener in listeners})
+    audiences = dict.fromkeys((listener.sampling_rate, listener.head) for listener in listeners)
 
     def work(batch: range) -> list[Percept]:
         percepts: dict[int, Percept] = {}
-        for rate in rates:
+        for audience in audiences:
             by_length = defaultdict(dict[int, np.ndarray])  # type: ignore[var-annotated]
             for index in batch:
-                sound = renderer(rate).render(scenes[index], *seeds[index])
+                sound = renderer(*audience).render(scenes[index], *seeds[index])
                 by_length[sound.shape[-1]][index] = sound
             order = np.argsort([index for sounds in by_length.values() for index in sounds])
             parts = defaultdict(list)
@@ -79,7 +79,7 @@ def play(
                 audio = np.stack(list(sounds.values()))
                 audio.flags.writeable = False
                 for number, listener in enumerate(listeners):
-                    if listener.sampling_rate == rate:
+                    if (listener.sampling_rate, listener.head) == audience:
                         with nullcontext() if listener.thread_safe else _one_at_a_time:
                             parts[number].append(hear(listener, audio, seeds[list(sounds)]))
             for number, heard in parts.items():
@@ -87,8 +87,7 @@ def play(
         advance(len(batch))
         return [percepts[number] for number in range(len(listeners))]
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pool = ThreadPoolExecutor(min(cores, 4))
+    pool = ThreadPoolExecutor(min(available_cores(), 4))
     try:
         with threadpool_limits(1, user_api="blas"):
             batches = list(pool.map(work, _batches(scenes)))

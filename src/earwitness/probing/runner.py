@@ -106,7 +106,7 @@ class Runner:
     _criteria: dict[Listener, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._renderer = cache(partial(Renderer, head=self.context.head))
+        self._renderer = cache(lambda rate, head: Renderer(rate, head or self.context.head))
 
     def run(self, session: Session, models: Sequence[Model], advance: Callable[[int], None]) -> list[pd.DataFrame]:
         experiment, sounds = session.experiment, session.seeds.shape[1]
@@ -128,7 +128,7 @@ class Runner:
         examples = {source.sound: trial[0] for trial in session.scenes for source in trial[0].sources if not hasattr(source.sound, "path")}
         try:
             for scene in examples.values():
-                self._renderer(listener.sampling_rate).render(scene, 0)
+                self._renderer(listener.sampling_rate, listener.head).render(scene, 0)
         except UnavailableError as error:
             return str(error)
         return None

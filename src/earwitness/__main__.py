@@ -1,0 +1,3 @@
+from earwitness.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Statistics on tables of measures and trials. Nothing here knows how a listener works."""

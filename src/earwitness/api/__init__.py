@@ -1,0 +1,1 @@
+"""The public functions: load a model, probe it, compare it with people."""

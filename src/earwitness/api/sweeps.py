@@ -1,0 +1,145 @@
+"""Sweeps: factors crossed with seeds, each trained and probed, here or on a Dask cluster."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from earwitness.analysis.factors import factor_effects
+from earwitness.api import sweep_job
+from earwitness.api.sweep_plan import Job, Plan, plan_sweep
+from earwitness.core.errors import InputError, listed, unknown_name
+from earwitness.core.files import PathLike, check_format, check_replaceable, writing_folder
+from earwitness.core.progress import note
+from earwitness.core.trials import label
+from earwitness.model.config import Config
+from earwitness.report.export import write_tables
+
+Failure = str | None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`measures` has a row for each network, lesion and measure; `r` and `nrmse` are its likeness to people."""
+
+    folder: Path
+    factors: list[str]
+    cost: dict[str, Any]
+    measures: pd.DataFrame
+
+    def effects(self, at: Mapping[str, object] | None = None) -> pd.DataFrame:
+        """Each factor's effect on each measure: over all levels of the others, or `at` some of them."""
+        measures = self.measures
+        for factor, level in (at or {}).items():
+            if factor not in self.factors:
+                raise unknown_name("factor", factor, self.factors)
+            if label(level) not in set(measures[factor]):
+                raise unknown_name(f"level of '{factor}'", level, measures[factor].unique())
+            measures = measures[measures[factor] == label(level)]
+        return factor_effects(measures, [name for name in self.factors if name not in (at or {})])
+
+
+def sweep(
+    study: PathLike | Mapping[str, Any],
+    out: PathLike,
+    *,
+    sounds: PathLike | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+) -> Sweep:
+    """Run what is left of a study. Finished runs are kept, so the same call carries on after any failure.
+
+    With a Dask `scheduler`, the workers must see `out` and the sounds at the same paths as this process.
+    """
+    folder = Path(out)
+    plan = plan_sweep(study, folder, sounds)
+    check_replaceable(folder / "results")
+    jobs = list({job.probe: job for _, job in plan.jobs}.values())
+    waiting = [job for job in jobs if not sweep_job.is_finished(job)]
+    cost = _cost(jobs, waiting)
+    note(
+        f"{cost['runs']} runs, of which {cost['to_train']} are left to train ({cost['training_scenes']:,} scenes, roughly "
+        f"{cost['training_minutes']:g} minutes on this machine) and {cost['to_probe']} to probe."
+    )
+    if dry_run:
+        return Sweep(folder, plan.factors, cost, pd.DataFrame())
+    failures = []
+    for done, (job, failure) in enumerate(_on_cluster(waiting, scheduler) if scheduler else _here(waiting), 1):
+        note(f"[{done}/{len(waiting)}] {job.run.name}: {failure or 'finished'}")
+        failures += [f"{job.run.name} ({failure})"] if failure else []
+    if failures:
+        raise InputError(f"{len(failures)} of {len(jobs)} runs failed: {listed(failures, 3)}; the others are kept, so repeat the sweep to retry.")
+    result = Sweep(folder, plan.factors, cost, _measures(plan))
+    runs = pd.DataFrame(levels | {"seed": job.config.seed, "run": f"runs/{job.run.name}", "probe": f"probes/{job.probe.name}"} for levels, job in plan.jobs)
+    tables = {"measures": result.measures, "effects": result.effects(), "runs": runs}
+    with writing_folder(folder / "results") as results:
+        write_tables({name: table.assign(format_version=sweep_job.FORMAT_VERSION) for name, table in tables.items()}, results)
+    return result
+
+
+def _cost(jobs: Sequence[Job], waiting: Sequence[Job]) -> dict[str, Any]:
+    untrained = [job.config for job in waiting if not sweep_job.is_trained(job)]
+    # Timing a few shapes of network is enough for an estimate; the rest take their mean.
+    timed = {config.network: config for config in untrained}
+    paces = {shape: _seconds_a_scene(config) for shape, config in list(timed.items())[:8]}
+    scenes = [config.training.steps * config.training.batch_size for config in untrained]
+    seconds = sum(count * paces.get(c.network, sum(paces.values()) / len(paces)) for count, c in zip(scenes, untrained, strict=True))
+    return {"runs": len(jobs), "to_train": len(untrained), "to_probe": len(waiting), "training_scenes": sum(scenes), "training_minutes": round(seconds / 60, 1)}
+
+
+def _seconds_a_scene(config: Config) -> float:
+    import torch
+
+    from earwitness.model.objective import Objective, blank_batch
+    from earwitness.model.trainer import build_optimisers, fast_dtype, take_step
+
+    threads, times = torch.get_num_threads(), []
+    torch.set_num_threads(max(1, threads // 2))
+    with torch.random.fork_rng([]):
+        objective, batch = Objective(config, 1), blank_batch(config, fast_dtype(config.training, torch.device("cpu")))
+        optimisers = build_optimisers(objective, config.training)
+        for _ in range(3):
+            started = time.perf_counter()
+            take_step(objective, optimisers, batch)
+            times.append(time.perf_counter() - started)
+    torch.set_num_threads(threads)
+    return min(times) / config.training.batch_size
+
+
+def _here(jobs: Sequence[Job]) -> Iterator[tuple[Job, Failure]]:
+    """One at a time, each in its own process, so that a crash takes no other with it."""
+    for job in jobs:
+        command = [sys.executable, "-P", "-m", sweep_job.__name__]
+        done = subprocess.run(command, input=job.model_dump_json(), stdout=subprocess.PIPE, text=True)
+        yield job, (done.stdout.strip() or f"it ended with status {done.returncode}") if done.returncode else None
+
+
+def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[tuple[Job, Failure]]:
+    """Dask gives a dead worker's job to another, which resumes it from its checkpoint."""
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install earwitness with its extra, as earwitness[cluster].") from None
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at '{scheduler}'.") from None
+    with client:
+        futures = {client.submit(sweep_job.run_job, job.model_dump_json(), pure=False): job for job in jobs}
+        for future in as_completed(futures, loop=client.loop):
+            yield futures[future], None if future.status == "finished" else str(future.exception()) or future.status
+
+
+def _measures(plan: Plan) -> pd.DataFrame:
+    tables = []
+    for levels, job in plan.jobs:
+        table = pd.read_csv(job.probe / sweep_job.MEASURES, keep_default_na=False, na_values={"value": [""]})
+        for version in table["format_version"].unique():
+            check_format(version, sweep_job.FORMAT_VERSION, f"'{job.probe}'")
+        tables.append(table.assign(**levels, seed=job.config.seed))
+    return pd.concat(tables, ignore_index=True)[[*plan.factors, "seed", "experiment", "measure", "value"]]

@@ -1,0 +1,45 @@
+"""The `earwitness` command. Heavy modules load inside each command, so that help is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import earwitness as ew
+from earwitness.cli import comparing, data, models
+from earwitness.cli.output import printable
+from earwitness.core.errors import InputError
+
+_PLAIN = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False, "add_completion": False}
+app = typer.Typer(**_PLAIN)  # type: ignore[arg-type]
+for _command in (
+    comparing.report, comparing.compare, comparing.describe, comparing.stimuli,
+    models.train, models.evaluate, models.probe, models.listen, models.sweep,
+):  # fmt: skip
+    app.command()(_command)
+app.add_typer(data.app, name="data", no_args_is_help=True)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(ew.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _top(version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False) -> None:
+    """Does this model hear as people do? Probe it as a listener, and compare it with human data."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="earwitness")
+    except InputError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"Cannot use '{error.filename}': {error.strerror}." if error.filename else f"Cannot write: {error}.")
+
+
+def _fail(message: str) -> None:
+    print(f"Error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,137 @@
+"""Figures of measures against conditions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+
+from earwitness.core.trials import HUMAN, label
+from earwitness.experiments.answers import NULL_LISTENERS
+from earwitness.experiments.experiment import Panel
+from earwitness.report import style
+
+MOST_LISTENERS_DRAWN = 200
+MOST_CELLS_DRAWN = 24
+
+
+def _nulls_in_view(curves: pd.DataFrame, low: float, high: float) -> pd.DataFrame:
+    """A null listener is drawn only if some of it falls within the range of the others."""
+    seen = curves["mean"].between(low, high).groupby(curves["observer"]).transform("any")
+    return curves[~curves["observer"].isin(NULL_LISTENERS) | seen]
+
+
+def curve_plot(curves: pd.DataFrame, singles: pd.DataFrame, panel: Panel, models: Sequence[str]) -> p9.ggplot:
+    """Means with their 95% intervals, over thin lines or dots for each listener and network."""
+    cells = list(dict.fromkeys(curves["cell"]))[:MOST_CELLS_DRAWN]
+    curves, singles = (each[each["cell"].isin(cells)] for each in (curves, singles))
+    who = singles.groupby("observer")["listener"]
+    singles = singles[(who.transform("nunique") > 1) & (who.transform(lambda n: pd.factorize(n)[0]) < MOST_LISTENERS_DRAWN)]
+    real = pd.concat([curves.loc[~curves["observer"].isin(NULL_LISTENERS), "mean"], singles["value"]])
+    pad = 0.06 * (np.ptp(real) or 1)
+    limits = (real.min() - pad, real.max() + pad)
+    curves = _nulls_in_view(curves, *limits)
+    numeric = pd.to_numeric(curves["condition"], errors="coerce").notna().all()
+    conditions, order = list(dict.fromkeys(curves["condition"])), list(dict.fromkeys(curves["observer"]))
+
+    def placed(table: pd.DataFrame) -> pd.DataFrame:
+        """Observers stand side by side where the conditions are names."""
+        rank = table["observer"].map({name: index - (len(order) - 1) / 2 for index, name in enumerate(order)})
+        x = table["condition"].astype(float) if numeric else table["condition"].map(conditions.index) + rank * 0.6 / len(order)
+        strips = style.in_order(table["cell"].map(style.wrapped), [style.wrapped(cell) for cell in cells])
+        return table.assign(x=x.astype(float), cell=strips, observer=style.in_order(table["observer"], order))
+
+    curves, singles = placed(curves), placed(singles).assign(who=singles["observer"] + singles["listener"])
+    plot = p9.ggplot(curves, p9.aes("x", "mean", color="observer"))
+    joined = numeric and len(conditions) > 1
+    if len(singles) and joined:
+        lines = singles[singles.groupby(["who", "cell"], observed=True)["x"].transform("size") > 1]
+        plot += p9.geom_line(p9.aes(y="value", group="who"), lines, size=0.3, alpha=0.25, show_legend=False)
+    elif len(singles):
+        plot += p9.geom_point(p9.aes(y="value"), singles, size=1.2, alpha=0.3, stroke=0, show_legend=False)
+    if len(bars := curves.dropna(subset="ci_low")):
+        plot += p9.geom_linerange(p9.aes(ymin="ci_low", ymax="ci_high"), bars, size=0.6, show_legend=False)
+    if joined:
+        plot += p9.geom_line(p9.aes(linetype="observer"), size=0.8)
+    plot += p9.geom_point(p9.aes(shape="observer"), size=1.9, stroke=0.5)
+    plot += style.observer_scales(order, models, ("color", "shape", "linetype")[: 2 + joined])
+    columns = min(3, len(cells))
+    crowded = not numeric and sum(map(len, conditions)) > 45 / columns
+    size = (4.3, 3.4) if len(cells) == 1 else (1 + 2.5 * columns, 1.2 + 2.1 * -(-len(cells) // columns))
+    return (
+        plot
+        + _x_scale(conditions, curves["x"], numeric, panel.log_x)
+        + (p9.facet_wrap("cell", ncol=columns) if cells != [""] else None)
+        + p9.coord_cartesian(ylim=limits)
+        + p9.labs(x=panel.x_label, y=panel.y_label)
+        + style.theme(*size, **({"axis_text_x": p9.element_text(rotation=40, ha="right")} if crowded else {}))
+    )
+
+
+def _x_scale(conditions: list[str], x: pd.Series, numeric: bool, logarithmic: bool) -> object:
+    if not numeric:
+        labels = [text.replace("_", " ")[:30] for text in conditions]
+        return p9.scale_x_continuous(breaks=list(range(len(labels))), labels=labels, limits=(-0.5, len(labels) - 0.5))
+    values = np.unique(x)
+    gaps = np.diff(np.log(values) if logarithmic else values)
+    if len(values) > 1 and len(values) <= 9 and gaps.min() > gaps.sum() / 14:
+        breaks = {"breaks": list(values), "labels": [label(round(each, 3)).replace("-", "−") for each in values]}
+    elif values[0] == -90 and values[-1] == 90:
+        breaks = {"breaks": list(range(-90, 91, 30))}
+    else:
+        breaks = {}
+    return (p9.scale_x_log10 if logarithmic else p9.scale_x_continuous)(**breaks)
+
+
+def criterion_plot(curves: pd.DataFrame, measures: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
+    """Each model's hits against false marks over all criteria, with the listeners and its own criterion on it."""
+    points = measures[measures["observer"].isin([HUMAN, *models]) & measures["condition"].isin(["2", "3"])]
+    points = points.pivot_table("value", ["observer", "listener", "condition"], "measure").reset_index()
+    curves = curves[curves["sources"].isin([2, 3])].assign(observer=curves["model"], condition=curves["sources"].astype(str))
+    order = [name for name in (HUMAN, *models) if name in set(points["observer"])]
+    return (
+        p9.ggplot(points, p9.aes("false_marks", "hit_share", color="observer"))
+        + p9.geom_path(data=curves, size=0.8, show_legend=False)
+        + p9.geom_point(p9.aes(shape="observer"), size=1.8, alpha=0.65, stroke=0)
+        + p9.facet_wrap("condition", labeller=lambda count: f"{count} sources")
+        + style.observer_scales(order, models, ("color", "shape"))
+        + p9.coord_cartesian(xlim=(0, max(6, points["false_marks"].max())), ylim=(0, 1))
+        + p9.labs(x="False marks a trial", y="Share of true directions marked")
+        + style.theme(7, 3.2)
+    )
+
+
+def item_plot(items: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
+    items = items.assign(observer=items["model"])
+    return (
+        p9.ggplot(items, p9.aes("people", "model_share", color="observer", shape="observer"))
+        + p9.geom_abline(color="#BBBBBB", size=0.4)
+        + p9.geom_jitter(width=0.008, height=0.015, random_state=0, size=1.6, alpha=0.6, stroke=0)
+        + style.observer_scales(list(items["observer"]), models, ("color", "shape"))
+        + p9.coord_cartesian(xlim=(0, 1), ylim=(0, 1))
+        + p9.labs(x="People's share correct on a sound", y="Networks' share correct on it")
+        + style.theme()
+    )
+
+
+def contrast_plot(contrasts: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
+    """Each difference from people, in margins, with the band inside which it counts as equivalent."""
+    names = list(dict.fromkeys(contrasts["contrast"]))[:40]
+    contrasts = contrasts[contrasts["contrast"].isin(names)]
+    offset = contrasts["model"].map({name: (index - (len(models) - 1) / 2) * 0.6 / len(models) for index, name in enumerate(models)})
+    scaled = {name: contrasts[name] / contrasts["margin"] for name in ("difference", "ci_low", "ci_high")}
+    table = contrasts.assign(**scaled, observer=contrasts["model"], y=-contrasts["contrast"].map(names.index) - offset)
+    reach = float(np.clip(table[["ci_low", "ci_high"]].abs().max().max(), 2, 8))
+    table["difference"] = table["difference"].clip(-reach, reach)
+    return (
+        p9.ggplot(table, p9.aes("difference", "y", color="observer"))
+        + p9.annotate("rect", xmin=-1, xmax=1, ymin=-np.inf, ymax=np.inf, fill="#E8E8E8")
+        + p9.geom_vline(xintercept=0, size=0.4, color="#777777")
+        + p9.geom_segment(p9.aes(x="ci_low", xend="ci_high", yend="y"), size=0.7, show_legend=False)
+        + p9.geom_point(p9.aes(shape="observer"), size=2)
+        + style.observer_scales(list(table["observer"]), models, ("color", "shape"))
+        + p9.scale_y_continuous(breaks=[-i for i in range(len(names))], labels=[style.wrapped(n, 44) for n in names], limits=(0.5 - len(names), 0.5))
+        + p9.coord_cartesian(xlim=(-reach, reach))
+        + p9.labs(x="Model minus people, in margins", y="")
+        + style.theme(7, 1.1 + len(names) * (0.2 + 0.06 * len(models)))
+    )

@@ -1,0 +1,92 @@
+"""Which figures a report has, with their captions."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+from plotnine import ggplot
+
+from earwitness.core.trials import HUMAN
+from earwitness.experiments.answers import NULL_LISTENERS
+from earwitness.experiments.experiment import Experiment
+from earwitness.humans.published import PEER
+from earwitness.report import curves, matrices
+from earwitness.report.material import Material, rows
+
+_MATRIX_CAPTIONS = {
+    "marks": "How often each direction was marked, for each layout of sources.",
+    "presence": "For each category, how often it was named when present and when absent.",
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`experiment` is '' for the overview. A wide figure takes a row of the page to itself."""
+
+    name: str
+    experiment: str
+    caption: str
+    build: Callable[[], ggplot]
+    wide: bool = False
+
+
+def plan_figures(material: Material) -> list[Figure]:
+    contrasts, models = material.tables.contrasts, material.model_names
+    tested = contrasts[contrasts["model"].isin(models) & contrasts["ci_low"].notna() & (contrasts["margin"] > 0)]
+    caption = (
+        "Each planned contrast, model minus people, with its 95% interval. It is equivalent if the whole interval lies "
+        "in the grey band. A difference beyond the axis is drawn at its edge."
+    )
+    overview = [Figure("contrasts", "", caption, partial(curves.contrast_plot, tested, models), True)] if len(tested) else []
+    return overview + [
+        figure for outcome in material.outcomes for plan in (_curve_figures, _other_figures) for figure in plan(material, outcome.experiment)
+    ]
+
+
+def _curve_caption(y_label: str, means: pd.DataFrame, experiment: Experiment) -> str:
+    parts = [f"{y_label}."]
+    if means["n"].max() > 1:
+        parts.append("Faint lines or dots are single listeners and networks; bars are 95% t intervals of the mean.")
+    if means["n"].max() > curves.MOST_LISTENERS_DRAWN:
+        parts.append(f"The first {curves.MOST_LISTENERS_DRAWN} listeners are drawn.")
+    if means["cell"].nunique() > curves.MOST_CELLS_DRAWN:
+        parts.append(f"The first {curves.MOST_CELLS_DRAWN} conditions are drawn; the tables have all.")
+    if PEER in set(means["observer"]):
+        parts.append("Stars are the published curve of the best outside network.")
+    if experiment.not_simulated and set(means["observer"]) != {HUMAN}:
+        parts.append("Conditions that are not simulated show people alone.")
+    return " ".join(parts)
+
+
+def _simulated(table: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
+    return table[(table["observer"] == HUMAN) | ~table["cell"].isin(experiment.not_simulated)]
+
+
+def _curve_figures(material: Material, experiment: Experiment) -> Iterator[Figure]:
+    name = experiment.name
+    for panel in experiment.panels:
+        means, singles = (
+            _simulated(rows(table, experiment=experiment.name, measure=panel.measure), experiment)
+            for table in (material.tables.curves, material.tables.measures)
+        )
+        if len(means) and not means["observer"].isin(NULL_LISTENERS).all():
+            build = partial(curves.curve_plot, means, singles, panel, material.model_names)
+            caption = _curve_caption(panel.y_label, means, experiment)
+            yield Figure(name or f"{experiment.name}_{panel.measure}", experiment.name, caption, build, means["cell"].nunique() > 1)
+            name = ""  # the first figure alone takes the experiment's name
+
+
+def _other_figures(material: Material, experiment: Experiment) -> Iterator[Figure]:
+    name, tables, models = experiment.name, material.tables, material.model_names
+    if len(criteria := rows(tables.criterion_curves, experiment=name)):
+        build = partial(curves.criterion_plot, criteria, rows(tables.measures, experiment=name), models)
+        caption = "Lines follow a model through every marking criterion. Each dot is a listener, or a network at its own criterion."
+        yield Figure(f"{name}_criteria", name, caption, build, True)
+    if len(items := rows(tables.items, experiment=name)):
+        finest = rows(items, attribute=items["attribute"].max())
+        yield Figure(f"{name}_items", name, "The difficulty of each sound, slightly jittered.", partial(curves.item_plot, finest, models))
+    counts = _simulated(rows(tables.confusions, experiment=name), experiment)
+    for matrix, part in counts.groupby(counts["matrix"].str.split().str[0], sort=False) if len(counts) else ():
+        caption = _MATRIX_CAPTIONS.get(matrix, f"Confusions of {matrix}: each row is one target's responses, pooled over listeners.")
+        yield Figure(f"{name}_{matrix}_confusions", name, caption, partial(matrices.matrix_plot, part, matrix), True)

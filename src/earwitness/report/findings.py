@@ -1,0 +1,156 @@
+"""The results in plain sentences. Every word that states a result is chosen by the numbers."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from earwitness.analysis.comparison import SKIPPED
+from earwitness.analysis.inference import ALPHA, AT_FLOOR, DIFFERENT, EQUIVALENT, INCONCLUSIVE, NO_VERDICT, NOT_SIMULATED
+from earwitness.core.trials import HUMAN
+from earwitness.experiments.battery import CLASSICS
+from earwitness.experiments.experiment import Contrast
+from earwitness.humans.published import PEER
+from earwitness.report.material import Material, interval, number, p_value, rows
+
+_VERDICT_PHRASES = {
+    EQUIVALENT: "is equivalent to people in",
+    DIFFERENT: "is outside the range of people in",
+    AT_FLOOR: "is at the floor, making no errors, in",
+    INCONCLUSIVE: "is neither shown to be equivalent nor shown to differ in",
+    NOT_SIMULATED: "gets no verdict, because the conditions are not simulated, in",
+    NO_VERDICT: "gets no verdict in",
+    SKIPPED: "did not sit",
+}
+_MOST_SENTENCES = 12
+
+
+def joined(words: Sequence[str]) -> str:
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def findings(material: Material) -> list[tuple[str, list[str]]]:
+    """Headed groups of sentences, for the top of the report."""
+    groups = [("Ranking", list(_ranking(material)))]
+    groups += [(name, [*_verdicts(material, name), *_battery(material, name), *_headlines(material, name)]) for name in material.model_names]
+    people_only = [sentence for each in material.outcomes for sentence in contrast_sentences(material, each.experiment.name, "")]
+    groups += [("People", _shortened(people_only)), ("Your data", list(_reading(material)))]
+    return [(title, sentences) for title, sentences in groups if sentences]
+
+
+def _shortened(sentences: list[str], most: int = _MOST_SENTENCES) -> list[str]:
+    rest = len(sentences) - most
+    return sentences if rest <= 0 else [*sentences[:most], f"The other {rest} contrasts are in the tables below."]
+
+
+def _verdicts(material: Material, model: str) -> Iterator[str]:
+    scores = rows(material.tables.scorecard, model=model)
+    for verdict, phrase in _VERDICT_PHRASES.items():
+        if len(chosen := rows(scores, verdict=verdict)):
+            names = [f"{row.experiment}{' (fitted)' * row.fitted}" for row in chosen.itertuples()]
+            reason = " (the human data support no test)" if verdict == NO_VERDICT else ""
+            yield f"{model} {phrase} {joined(names)}{reason}."
+
+
+def _battery(material: Material, model: str) -> Iterator[str]:
+    scorecard = material.tables.scorecard
+    ours, peer = (rows(scorecard[scorecard["experiment"].isin(CLASSICS)], model=name) for name in (model, PEER))
+    if ours["nrmse"].notna().sum() == len(CLASSICS):
+        r, nrmse = (ours[name].mean(skipna=False) for name in ("r", "nrmse"))
+        yield (
+            f"Over the six classic experiments its mean r with people is {number(r, 4)} and its mean nrmse {number(nrmse, 4)}; "
+            f"the best published network has {number(peer['r'].mean(), 4)} and {number(peer['nrmse'].mean(), 4)}."
+        )
+    curves = rows(material.tables.curves, experiment="categories", measure="balanced_agreement")
+    if len(own := rows(curves, observer=model)):
+        yield (
+            f"It puts {own['mean'].iloc[0]:.0%} of everyday sounds in the human majority's category, balanced over "
+            f"categories; a person does so for {rows(curves, observer=HUMAN)['mean'].iloc[0]:.0%}."
+        )
+
+
+def _headlines(material: Material, model: str) -> list[str]:
+    """In full for the mission's two experiments and for users' own; the others' stand in their sections."""
+    chosen = [each.experiment.name for each in material.outcomes if each.experiment.name not in CLASSICS]
+    sentences = [sentence for name in chosen for sentence in contrast_sentences(material, name, model)]
+    return _shortened(sentences, _MOST_SENTENCES if len(material.models) == 1 else 4) + list(_lesion(material, model))
+
+
+def contrast_sentences(material: Material, experiment: str, model: str) -> Iterator[str]:
+    outcome = next(each for each in material.outcomes if each.experiment.name == experiment)
+    contrasts = {contrast.name: contrast for contrast in outcome.experiment.contrasts}
+    for row in rows(material.tables.contrasts, experiment=experiment, model=model).itertuples():
+        contrast = contrasts[row.contrast]
+        people = f"{_capital(contrast.description)} is {_amount(row.human_effect, contrast)} in people"
+        yield f"{people}{_people_alone(row, contrast) if not model else _against_model(row, contrast)}"
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _amount(value: float, contrast: Contrast) -> str:
+    return number(value) + {"degrees": "°", "": ""}.get(contrast.unit, f" {contrast.unit}") * bool(pd.notna(value))
+
+
+def _people_alone(row: Any, contrast: Contrast) -> str:
+    spread = f" (95% CI {interval(row.human_ci_low, row.human_ci_high)})" if row.listeners > 1 else ""
+    if row.verdict == NO_VERDICT:
+        return f"{spread}{f'; {row.note}' if row.note else ''}."
+    return f"{spread}, which {'differs' if row.verdict == DIFFERENT else 'is not shown to differ'} from zero (Holm p {p_value(row.p)})."
+
+
+def _against_model(row: Any, contrast: Contrast) -> str:
+    if row.verdict == NOT_SIMULATED:
+        return f". This is not simulated: {row.note}."
+    text = f" and {_amount(row.model_effect, contrast)} in {row.model}"
+    if row.verdict in (NO_VERDICT, AT_FLOOR):
+        return f"{text}: {row.verdict}, as {row.note}."
+    if not contrast.is_level and pd.notna(row.model_ci_low):
+        shown = row.model_ci_low > 1e-9 or row.model_ci_high < -1e-9
+        opposite = shown and row.model_effect * row.human_effect < 0
+        effect = "shows it with the opposite sign" if opposite else "shows the effect" if shown else "is not shown to have the effect"
+        text += f", which {effect} (95% CI {interval(row.model_ci_low, row.model_ci_high)})"
+    difference = f"The difference, {number(row.difference)} (95% CI {interval(row.ci_low, row.ci_high)}),"
+    if row.verdict == EQUIVALENT:
+        return f"{text}. {difference} lies inside the margin of ±{number(row.margin)}: equivalent."
+    if row.verdict == DIFFERENT:
+        return f"{text}. {difference} is outside the range of people (Holm p {p_value(row.p)}): different."
+    reach = f"; {row.note}" if row.note else ""
+    return (
+        f"{text}. {difference} is not shown to be outside the range of people (Holm p {p_value(row.p)}) or inside "
+        f"the margin of ±{number(row.margin)}: inconclusive{reach}."
+    )
+
+
+def _lesion(material: Material, model: str) -> Iterator[str]:
+    effects = rows(material.tables.lesion_effects, model=model)
+    if len(effects):
+        clear = effects[effects["p"] < ALPHA].sort_values("p", kind="stable")
+        changes = [f"{row.measure} in {row.experiment} ({number(row.intact_mean)} to {number(row.lesioned_mean)})" for row in clear.head(4).itertuples()]
+        yield (
+            f"Paired with {effects['intact'].iloc[0]}, the lesion changes {len(clear)} of {effects['p'].notna().sum()} "
+            f"measures{', among them ' + joined(changes) if changes else ''}."
+        )
+
+
+def _ranking(material: Material) -> Iterator[str]:
+    ranking, pairs = material.tables.ranking, material.tables.model_differences
+    if len(ranking):
+        order = ", ".join(f"{row.model} ({number(row.mean_nrmse)})" for row in ranking.itertuples())
+        yield f"By mean nrmse over the {ranking['experiments'].iloc[0]} experiments that all sat, from most to least like people: {order}."
+    for (model, other), tests in pairs.groupby(["model", "other"], sort=False) if len(pairs) else ():
+        clear = tests[tests["p"] < ALPHA]["nrmse_difference"]
+        yield (
+            f"Of {len(tests)} experiments, {model} is closer to people than {other} in {(clear < 0).sum()} and "
+            f"farther in {(clear > 0).sum()}; no difference is shown in the other {len(tests) - len(clear)}."
+        )
+
+
+def _reading(material: Material) -> Iterator[str]:
+    if material.reading:
+        left_out = [f"{count:,} {reason}" for reason, count in material.reading.left_out.items()]
+        yield f"{material.reading.rows:,} rows were read from {material.reading.origin}" + (f"; left out were {joined(left_out)}." if left_out else ".")
+        assumptions = dict.fromkeys(a for each in material.outcomes for a in each.experiment.assumptions)
+        yield from (each for each in assumptions if each.startswith("Trials are pooled"))
+        yield from material.reading.notes

@@ -1,0 +1,169 @@
+"""The report's tables as text for the page."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from earwitness.analysis.comparison import SKIPPED
+from earwitness.analysis.inference import ALPHA, NOT_SIMULATED
+from earwitness.experiments.answers import NULL_LISTENERS
+from earwitness.report.material import Material, interval, number, observer_label, p_value, rows
+
+_MOST_ROWS = 300
+Columns = Mapping[str, Callable[[Any], str]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`folded` tables open on a click, and are printed open."""
+
+    title: str
+    header: list[str]
+    body: list[list[str]]
+    note: str = ""
+    folded: bool = False
+
+
+def _grid(title: str, table: pd.DataFrame, columns: Columns, note: str = "", folded: bool = False) -> Iterator[Grid]:
+    if len(table):
+        body = [[cell(row) for cell in columns.values()] for row in table.head(_MOST_ROWS).itertuples()]
+        kept = [index for index in range(len(columns)) if any(row[index] for row in body)]
+        more = f" The first {_MOST_ROWS} of {len(table)} rows are shown." if len(table) > _MOST_ROWS else ""
+        yield Grid(title, [list(columns)[i] for i in kept], [[row[i] for i in kept] for row in body], note + more, folded)
+
+
+def _if_any(value: float) -> str:
+    return "" if pd.isna(value) else number(value)
+
+
+def _with_interval(value: float, low: float, high: float) -> str:
+    return _if_any(value) + ("" if pd.isna(low) else f" ({interval(low, high)})")
+
+
+_SCORES: Columns = {
+    "Experiment": lambda row: row.experiment + " (fitted)" * row.fitted,
+    "Listener": lambda row: observer_label(row.model),
+    "r": lambda row: number(row.r) if pd.notna(row.nrmse) else "",
+    "nrmse": lambda row: _if_any(row.nrmse),
+    "r with one person": lambda row: _if_any(row.r_with_listeners),
+    "Ceiling": lambda row: _if_any(row.ceiling),
+    "Verdict": lambda row: row.verdict,
+    "Note": lambda row: row.note,
+}
+
+
+def overview(material: Material) -> Iterator[Grid]:
+    tables = material.tables
+    scores = tables.scorecard
+    note = (
+        "r and nrmse compare condition means. The ceiling is each person's r with the mean of the others; beside it "
+        "stands the model's mean r with one person."
+    )
+    if scores["fitted"].any():
+        note += " A fitted experiment was consulted while the model's recipe was chosen, so it is no independent test."
+    yield from _grid("Scorecard", scores[scores["model"].isin(material.model_names)], _SCORES, note)
+    ranks: Columns = {
+        "Rank": lambda row: str(row.rank),
+        "Model": lambda row: row.model,
+        "Mean nrmse": lambda row: number(row.mean_nrmse),
+        "Mean r": lambda row: number(row.mean_r),
+        "Equivalent": lambda row: str(row.equivalent),
+        "Different": lambda row: str(row.different),
+    }
+    yield from _grid("Ranking", tables.ranking, ranks, "Over the experiments that every model sat.")
+    pairs: Columns = {
+        "Experiment": lambda row: row.experiment,
+        "Models": lambda row: f"{row.model} minus {row.other}",
+        "Difference in nrmse (95% CI)": lambda row: _with_interval(row.nrmse_difference, row.ci_low, row.ci_high),
+        "Holm p": lambda row: p_value(row.p),
+    }
+    yield from _grid("Differences between models", tables.model_differences, pairs, "Welch's test on single networks' nrmse.", True)
+
+
+def for_experiment(material: Material, name: str) -> Iterator[Grid]:
+    tables = material.tables
+    scores = rows(tables.scorecard, experiment=name)
+    scores = scores[scores["nrmse"].notna() & (scores["verdict"] != SKIPPED)]
+    shown = {key: cell for key, cell in _SCORES.items() if key != "Experiment"}
+    yield from _grid("Likeness to people", scores, shown, _between_listeners(scores))
+    contrasts: Columns = {
+        "Contrast": lambda row: row.contrast,
+        "Listener": lambda row: observer_label(row.model),
+        "People (95% CI)": lambda row: _with_interval(row.human_effect, row.human_ci_low, row.human_ci_high),
+        "Model": lambda row: _if_any(row.model_effect),
+        "Difference (95% CI)": lambda row: _with_interval(row.difference, row.ci_low, row.ci_high) if row.model else "",
+        "Margin": lambda row: _if_any(row.margin),
+        "In human SDs": lambda row: _with_interval(row.effect_size, row.effect_size_ci_low, row.effect_size_ci_high),
+        "Holm p": lambda row: "" if pd.isna(row.p) else p_value(row.p),
+        "Welch p": lambda row: "" if pd.isna(row.welch_p) else p_value(row.welch_p),
+        "Verdict": lambda row: row.verdict,
+    }
+    tested = rows(tables.contrasts, experiment=name)
+    is_null = tested["model"].isin(NULL_LISTENERS)
+    yield from _grid("Planned contrasts", tested[~is_null], contrasts)
+    yield from _grid("The same contrasts for the null listeners", tested[is_null & (tested["verdict"] != NOT_SIMULATED)], contrasts, folded=True)
+    lesions: Columns = {
+        "Model": lambda row: row.model,
+        "Measure": lambda row: row.measure,
+        "Intact": lambda row: number(row.intact_mean),
+        "Lesioned": lambda row: number(row.lesioned_mean),
+        "Paired difference (95% CI)": lambda row: _with_interval(row.difference, row.ci_low, row.ci_high),
+        "p": lambda row: p_value(row.p),
+    }
+    yield from _grid("Lesions", rows(tables.lesion_effects, experiment=name), lesions, "p is corrected by Benjamini-Hochberg over each lesion's measures.")
+    yield from _identification(rows(tables.identification, experiment=name))
+    yield from _details(material, name)
+
+
+def _between_listeners(scores: pd.DataFrame) -> str:
+    spread = scores["nrmse_between_listeners"].dropna()
+    return f"One person against the mean of the rest has an nrmse of {number(spread.iloc[0])}." if len(spread) else ""
+
+
+def _identification(table: pd.DataFrame) -> Iterator[Grid]:
+    table = table.reindex(columns=["model", "attribute", "confusion_r", "item_r", "kappa", "kappa_ci_low", "kappa_ci_high", "kappa_bound", "note"])
+    columns: Columns = {
+        "Model": lambda row: row.model,
+        "Naming the": lambda row: row.attribute,
+        "r of confusions": lambda row: number(row.confusion_r),
+        "r of item difficulty": lambda row: _if_any(row.item_r),
+        "Kappa (95% CI)": lambda row: _with_interval(row.kappa, row.kappa_ci_low, row.kappa_ci_high),
+        "Kappa's bound": lambda row: _if_any(row.kappa_bound),
+        "Note": lambda row: row.note,
+    }
+    note = "Confusions are compared off the diagonal. Kappa is error consistency on the same sounds; unequal accuracies bound it."
+    yield from _grid("The same mistakes?", table, columns, note)
+
+
+def _details(material: Material, name: str) -> Iterator[Grid]:
+    tables = material.tables
+    overall = rows(tables.curves, experiment=name, condition="all")
+    overall = overall[overall["measure"] != "mistakes"]
+    if len(overall):
+        wide = overall.pivot_table("mean", ["measure", "cell"], "observer", sort=False).reset_index()
+        body = [[f"{row[0].replace('_', ' ')} {row[1]}".strip(), *map(_if_any, row[2:])] for row in wide.head(_MOST_ROWS).to_numpy()]
+        has_people = material.people[name] is not None
+        yield Grid("Overall measures", ["Measure", *map(observer_label, wide.columns[2:])], body, folded=has_people and len(rows(tables.contrasts, experiment=name)) > 0)
+    conditions = rows(tables.conditions, experiment=name)
+    columns: Columns = {
+        "Model": lambda row: row.model,
+        "Measure": lambda row: f"{row.measure} {row.cell}".strip(),
+        "Condition": lambda row: row.condition,
+        "People": lambda row: number(row.people),
+        "Its mean": lambda row: number(row.model_mean),
+        "p": lambda row: row.note or p_value(row.p),
+    }
+    count = f": {(conditions['p'] < ALPHA).sum()} of {conditions['p'].notna().sum()} differ" if len(conditions) else ""
+    yield from _grid(f"Each condition{count}", conditions, columns, "Single-case tests, corrected by Benjamini-Hochberg.", True)
+    fits = rows(tables.trial_models, experiment=name).reindex(columns=["model", "regression", "human_slope", "model_slope", "difference", "ci_low", "ci_high", "status"])
+    slopes: Columns = {
+        "Model": lambda row: row.model,
+        "Regression": lambda row: row.regression,
+        "People's slope": lambda row: _if_any(row.human_slope),
+        "Its slope": lambda row: _if_any(row.model_slope),
+        "Difference (95% CI)": lambda row: _with_interval(row.difference, row.ci_low, row.ci_high),
+        "Status": lambda row: row.status,
+    }
+    yield from _grid("Trial-level model", fits, slopes, "Errors are clustered by listener. It sets no verdict.", True)

@@ -1,0 +1,65 @@
+"""Everything that a report is made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from earwitness.analysis.comparison import Tables
+from earwitness.core.trials import HUMAN
+from earwitness.experiments.experiment import Context
+from earwitness.humans.own.reader import Reading
+from earwitness.humans.people import People
+from earwitness.humans.published import PEER
+from earwitness.probing.outcome import ModelFacts, Outcome
+
+_LABELS = {
+    HUMAN: "People",
+    PEER: "Saddler & McDermott 2024",
+    "guesser": "Null: guesses",
+    "always_ahead": "Null: always ahead",
+    "marks_everything": "Null: marks all",
+}
+
+
+def observer_label(name: str) -> str:
+    return _LABELS.get(name, name)
+
+
+def rows(table: pd.DataFrame, **wanted: object) -> pd.DataFrame:
+    """The rows with the given values; an empty table may lack the columns."""
+    for column, value in wanted.items():
+        table = table[table[column] == value] if len(table) else table
+    return table
+
+
+def number(value: float, digits: int = 3) -> str:
+    """About three significant digits, never in exponent form, and with a true minus sign."""
+    if pd.isna(value):
+        return "undefined"
+    whole_digits = len(f"{abs(value):.0f}") if abs(value) >= 1 else 1 if abs(value) >= 0.0995 or abs(value) < 1e-9 else 0
+    text = f"{value:.{max(0, digits - whole_digits)}f}"
+    return (text.lstrip("-") if float(text) == 0 else text).replace("-", "−")
+
+
+def interval(low: float, high: float) -> str:
+    return "undefined" if pd.isna(low) else f"{number(low)} to {number(high)}"
+
+
+def p_value(p: float) -> str:
+    return "undefined" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+@dataclass(frozen=True)
+class Material:
+    tables: Tables
+    outcomes: Sequence[Outcome]
+    models: Sequence[ModelFacts]
+    people: Mapping[str, People | None]
+    context: Context
+    planned: Sequence[str]
+    reading: Reading | None
+
+    @property
+    def model_names(self) -> list[str]:
+        return [model.name for model in self.models]

@@ -1,0 +1,44 @@
+"""The statistics behind a report, for use on your own tables. See docs/statistics.md."""
+
+from earwitness.analysis.contrasts import compare_effects, condition_tests
+from earwitness.analysis.identification import confusion_similarity, error_consistency, item_difficulty
+from earwitness.analysis.inference import (
+    Sample,
+    adjusted,
+    effect_size,
+    equivalence_test,
+    mean_test,
+    single_case_test,
+    verdict,
+    welch_test,
+)
+from earwitness.analysis.power import equivalence_power, sample_sizes
+from earwitness.analysis.similarity import correlation, noise_ceiling, nrmse, profile_similarity
+from earwitness.analysis.trial_level import d_prime, psychometric_fits, trial_model
+from earwitness.core.psychometric import fit_psychometric
+
+__all__ = [
+    "Sample",
+    "adjusted",
+    "compare_effects",
+    "condition_tests",
+    "confusion_similarity",
+    "correlation",
+    "d_prime",
+    "effect_size",
+    "equivalence_power",
+    "equivalence_test",
+    "error_consistency",
+    "fit_psychometric",
+    "item_difficulty",
+    "mean_test",
+    "noise_ceiling",
+    "nrmse",
+    "profile_similarity",
+    "psychometric_fits",
+    "sample_sizes",
+    "single_case_test",
+    "trial_model",
+    "verdict",
+    "welch_test",
+]
