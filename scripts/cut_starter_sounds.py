@@ -70,7 +70,7 @@ def sonic_pi(root: Path) -> Iterator[Found]:
             entry = re.search(rf"{name}\.flac\nCopyright: \d+ ([^<\n]+).*\nSource: (.*)\nLicense: CC0", notice)
             assert entry, name
             path = root / f"usr/share/sonic-pi/samples/{name}.flac"
-            yield path, category, f"sonic-pi-{name}", "sonic-pi-samples", "CC0-1.0", f"{entry[1].strip()}, {entry[2]}"
+            yield (path, category, f"sonic-pi-{name}", "sonic-pi-samples", "CC0-1.0", f"{entry[1].strip()}, {entry[2]}")
 
 
 def opensfx(root: Path) -> Iterator[Found]:
@@ -95,7 +95,14 @@ def sphinx(root: Path) -> Iterator[Found]:
             if path.suffix == ".raw":
                 soundfile.write(path.with_suffix(".wav"), np.fromfile(path, "<i2"), RATE)
             credit = "Carnegie Mellon University (1995-2014) and Alpha Cephei Inc. (2014-2015)"
-            yield path.with_suffix(".wav"), "speech", f"sphinx-{speaker}", "pocketsphinx-testdata", "BSD-2-Clause", credit
+            yield (
+                path.with_suffix(".wav"),
+                "speech",
+                f"sphinx-{speaker}",
+                "pocketsphinx-testdata",
+                "BSD-2-Clause",
+                credit,
+            )
 
 
 def main() -> None:
@@ -116,7 +123,9 @@ def main() -> None:
                 signal = Clip(read_mono(path, RATE), RATE).window(LONGEST_S * RATE)
                 name = f"{category}/{origin[0].split('-')[0]}_{path.stem.lower()[-28:]}.ogg"
                 (folder / category).mkdir(parents=True, exist_ok=True)
-                soundfile.write(folder / name, ramped(0.8 * signal / np.abs(signal).max(), 32), RATE, compression_level=0.3)
+                soundfile.write(
+                    folder / name, ramped(0.8 * signal / np.abs(signal).max(), 32), RATE, compression_level=0.3
+                )
                 rows.append((name, category, recording, *origin))
     clips = pd.DataFrame(rows, columns=["path", "category", "recording", "package", "licence", "credit"])
     # Shipped models train on none of these, so a generous share is kept for testing.

@@ -34,7 +34,7 @@ _MODULES = {
     "core.errors": ["InputError"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = sorted([*_HOMES, "stats"])  # noqa: PLE0605
+__all__ = sorted([*_HOMES, "stats"])
 
 
 def __getattr__(name: str) -> Any:

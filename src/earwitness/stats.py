@@ -1,6 +1,7 @@
 """The statistics behind a report, for use on your own tables. See docs/statistics.md."""
 
 from earwitness.analysis.contrasts import compare_effects, condition_tests
+from earwitness.analysis.factors import factor_effects
 from earwitness.analysis.identification import confusion_similarity, error_consistency, item_difficulty
 from earwitness.analysis.inference import (
     Sample,
@@ -29,6 +30,7 @@ __all__ = [
     "equivalence_power",
     "equivalence_test",
     "error_consistency",
+    "factor_effects",
     "fit_psychometric",
     "item_difficulty",
     "mean_test",

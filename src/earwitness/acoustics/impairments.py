@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from scipy import fft
@@ -86,7 +87,7 @@ def vocoded(channels: int, audio: np.ndarray, rate: int, seeds: np.ndarray) -> n
     carriers = np.stack([signals.white_spectrum(spectra.shape[1:], generator("vocoder", *each)) for each in seeds])
     smoothing = (1 / (1 + (frequencies / _ENVELOPE_HZ) ** 4)).astype(np.float32)
     output = np.zeros_like(spectra)
-    for low, high in zip(edges[:-1], edges[1:], strict=True):
+    for low, high in pairwise(edges):
         band = (frequencies >= low) & (frequencies < high)
         envelope = fft.irfft(fft.rfft(np.abs(fft.irfft(spectra * band, length))) * smoothing, length)
         channel = fft.rfft(envelope * fft.irfft(carriers * band, length))[..., band]

@@ -26,6 +26,6 @@ def pair_design(
     clips: pd.DataFrame, categories: Sequence[str], repeats: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Azimuths and rows of `clips`, each `[scenes, 2]`: 171 × 10 × repeats scenes with five categories."""
-    places, kinds = np.array(list(combinations(PAIR_AZIMUTHS_DEG, 2))), np.array(list(combinations(categories, 2)))
+    places, kinds = (np.array(list(combinations(PAIR_AZIMUTHS_DEG, 2))), np.array(list(combinations(categories, 2))))
     azimuths = np.repeat(places, len(kinds) * repeats, axis=0)
     return azimuths, draw_clips(clips, rng.permuted(np.tile(kinds, (len(places) * repeats, 1)), axis=1), rng)

@@ -42,7 +42,9 @@ class Renderer:
         ears = np.zeros((2, length // 2 + 1), np.complex64)
         if waves:
             spectra = fft.rfft(np.stack([signals.fitted_to(wave, length) for wave in waves]))
-            transfers = [self._transfer(p, s.itd_us, s.ild_db, length) for p, s in zip(paths, scene.sources, strict=True)]
+            transfers = [
+                self._transfer(p, s.itd_us, s.ild_db, length) for p, s in zip(paths, scene.sources, strict=True)
+            ]
             mix(zip(spectra, transfers, strict=True), ears)
         audio = fft.irfft(ears, length)[:, :samples]
         if scene.diffuse_noise_db is not None:

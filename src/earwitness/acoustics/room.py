@@ -22,7 +22,7 @@ class Room(Settings):
     """A room, with the listener facing along its length, turned right by `facing_deg`."""
 
     size_m: tuple[Metres, Metres, Metres] = (6.0, 5.0, 3.0)
-    rt60_s: float = Field(0.4, ge=0.05, le=4)
+    rt60_s: float = Field(default=0.4, ge=0.05, le=4)
     distance_m: Metres = 1.4
     #: The listener's place, as shares of the length, width and height.
     position: tuple[float, float, float] = (0.45, 0.47, 0.45)
@@ -119,9 +119,6 @@ class Room(Settings):
         envelope = 10 ** (-3 * time_s / self.rt60_s) * np.clip(time_s / free_path_s / 2 - 0.5, 0, 1)
         envelope *= np.sqrt(energy / max(np.sum(envelope**2), 1e-12))
         return fft.irfft(diffuse_spectrum(head, taps, rate, rng), taps) * envelope
-
-
-
 
 
 def diffuse_spectrum(head: Head, samples: int, sampling_rate: int, rng: np.random.Generator) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from earwitness.analysis import contrasts, identification, ranking, similarity, trial_level
-from earwitness.analysis.inference import AT_FLOOR, NO_VERDICT, Sample, adjusted
 from earwitness.analysis.effects import lesion_effects, statistics
+from earwitness.analysis.inference import AT_FLOOR, NO_VERDICT, Sample, adjusted
 from earwitness.analysis.observers import Observer
 from earwitness.core.trials import HUMAN, MISSED, source_counts
 from earwitness.experiments.answers import NULL_LISTENERS, Evidence, Mark
@@ -20,11 +20,22 @@ from earwitness.humans.published import PEER, peer_measures
 from earwitness.probing.outcome import ModelFacts, Outcome
 
 SKIPPED = "skipped"
-_SCORECARD = "experiment model r nrmse ceiling verdict fitted r_with_listeners nrmse_between_listeners note".split()
+_SCORECARD = [
+    "experiment",
+    "model",
+    "r",
+    "nrmse",
+    "ceiling",
+    "verdict",
+    "fitted",
+    "r_with_listeners",
+    "nrmse_between_listeners",
+    "note",
+]
 _COLUMNS = {
-    "curves": "experiment measure cell condition observer mean ci_low ci_high n".split(),
-    "measures": "experiment observer listener measure cell condition value".split(),
-    "confusions": "experiment observer matrix cell target response count".split(),
+    "curves": ["experiment", "measure", "cell", "condition", "observer", "mean", "ci_low", "ci_high", "n"],
+    "measures": ["experiment", "observer", "listener", "measure", "cell", "condition", "value"],
+    "confusions": ["experiment", "observer", "matrix", "cell", "target", "response", "count"],
 }
 
 
@@ -120,7 +131,9 @@ class _Collector:
         self.add("confusions", matrices, experiment, observer=name)
         evidence = experiment.answers.get("direction_scores")
         if isinstance(evidence, Evidence) and evidence.mirrored and "direction_scores" in trials:
-            self.add("criterion_curves", trial_level.criterion_curve(trials, evidence.options_deg), experiment, model=name)
+            self.add(
+                "criterion_curves", trial_level.criterion_curve(trials, evidence.options_deg), experiment, model=name
+            )
         if not people or people.confusions is None or experiment.not_simulated:
             return
         for attribute in sorted({"category", "kind"} & set(matrices["matrix"]) & set(people.confusions["matrix"])):
@@ -180,9 +193,9 @@ def compare_outcomes(
     }
     tables |= {name: tables[name].reindex(columns=columns) for name, columns in _COLUMNS.items()}
     tables |= {"scorecard": scorecard, "contrasts": tested}
-    if len(tables['lesion_effects']):
-        changes = tables['lesion_effects']
-        changes['p'] = changes.groupby('model')['p_unadjusted'].transform(adjusted, 'fdr_bh')
+    if len(tables["lesion_effects"]):
+        changes = tables["lesion_effects"]
+        changes["p"] = changes.groupby("model")["p_unadjusted"].transform(adjusted, "fdr_bh")
     if len(models) > 1:
         tables["ranking"] = ranking.rank_models(scorecard, [model.name for model in models])
         tables["model_differences"] = ranking.model_differences(collector.distances)

@@ -7,16 +7,39 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from earwitness.analysis import inference
-from earwitness.analysis.inference import AT_FLOOR, DIFFERENT, EQUIVALENT, INCONCLUSIVE, NO_VERDICT, NOT_SIMULATED, Sample
+from earwitness.analysis.inference import AT_FLOOR, DIFFERENT, INCONCLUSIVE, NO_VERDICT, NOT_SIMULATED, Sample
 from earwitness.analysis.observers import Observer
 from earwitness.analysis.similarity import by_listener
 from earwitness.experiments.experiment import KEY, Contrast
 
-COLUMNS = (
-    "contrast model human_effect model_effect difference ci_low ci_high p verdict experiment p_unadjusted t df "
-    "margin welch_p effect_size effect_size_ci_low effect_size_ci_high human_ci_low human_ci_high human_sd "
-    "model_ci_low model_ci_high listeners networks note"
-).split()
+COLUMNS = [
+    "contrast",
+    "model",
+    "human_effect",
+    "model_effect",
+    "difference",
+    "ci_low",
+    "ci_high",
+    "p",
+    "verdict",
+    "experiment",
+    "p_unadjusted",
+    "t",
+    "df",
+    "margin",
+    "welch_p",
+    "effect_size",
+    "effect_size_ci_low",
+    "effect_size_ci_high",
+    "human_ci_low",
+    "human_ci_high",
+    "human_sd",
+    "model_ci_low",
+    "model_ci_high",
+    "listeners",
+    "networks",
+    "note",
+]
 
 
 def compare_effects(

@@ -28,7 +28,10 @@ def statistics(observer: Observer, people: Observer | None, by_condition: bool =
             found.setdefault(name, weighted_sum([Term(1, measure, condition, cell)]))
     if people and len(people.scored):
         mean = similarity.by_listener(people.scored).mean()
-        found |= {"r": partial(_against, mean, similarity.correlation), "nrmse": partial(_against, mean, similarity.nrmse)}
+        found |= {
+            "r": partial(_against, mean, similarity.correlation),
+            "nrmse": partial(_against, mean, similarity.nrmse),
+        }
     return found
 
 

@@ -6,7 +6,20 @@ import pandas as pd
 
 from earwitness.analysis.inference import adjusted, mean_test
 
-_COLUMNS = "factor level baseline experiment measure baseline_mean level_mean difference ci_low ci_high seeds p_unadjusted".split()
+_COLUMNS = [
+    "factor",
+    "level",
+    "baseline",
+    "experiment",
+    "measure",
+    "baseline_mean",
+    "level_mean",
+    "difference",
+    "ci_low",
+    "ci_high",
+    "seeds",
+    "p_unadjusted",
+]
 
 
 def factor_effects(measures: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame:
@@ -20,7 +33,9 @@ def factor_effects(measures: pd.DataFrame, factors: Sequence[str]) -> pd.DataFra
         baseline, *levels = measures[factor].unique()
         others = [name for name in factors if name != factor]
         for key, part in measures.groupby(["experiment", "measure"], sort=False):
-            wide = part.pivot(index=["seed", *others], columns=factor, values="value").reindex(columns=[baseline, *levels])
+            wide = part.pivot(index=["seed", *others], columns=factor, values="value").reindex(
+                columns=[baseline, *levels]
+            )
             for level in levels:
                 pairs = wide[[baseline, level]].dropna().groupby("seed").mean()
                 test = mean_test(pairs[level] - pairs[baseline])

@@ -22,7 +22,9 @@ class Consistency(NamedTuple):
     note: str
 
 
-def error_consistency(first: ArrayLike, second: ArrayLike, trials: ArrayLike | None = None, seed: int = 0) -> Consistency:
+def error_consistency(
+    first: ArrayLike, second: ArrayLike, trials: ArrayLike | None = None, seed: int = 0
+) -> Consistency:
     """Error consistency (Geirhos et al. 2020) of two observers on the same items.
 
     Each gives its share correct on each item: 0 or 1 for a single trial. `trials` weights the items.
@@ -39,7 +41,9 @@ def error_consistency(first: ArrayLike, second: ArrayLike, trials: ArrayLike | N
         return (observed - expected) / room, (1 - np.abs(one - other) - expected) / room
 
     if any(np.all(each == 1) or np.all(each == 0) for each in (a, b)):
-        return Consistency(*[np.nan] * 4, "kappa is undefined, as an observer is always right or always wrong")  # type: ignore[call-arg]
+        return Consistency(
+            np.nan, np.nan, np.nan, np.nan, "kappa is undefined, as an observer is always right or always wrong"
+        )
     kappa, bound = kappas(np.ones(len(a)))
     counts = generator(seed, "kappa").multinomial(len(a), np.full(len(a), 1 / len(a)), _RESAMPLES)
     low, high = np.nanquantile(kappas(counts)[0], [0.025, 0.975])

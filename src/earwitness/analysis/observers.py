@@ -45,7 +45,9 @@ class Observer:
         tables = []
         for first in range(0, _JACKKNIFE_GROUPS, together):
             numbers = range(first, min(first + together, _JACKKNIFE_GROUPS))
-            tables.append(self.experiment.measure(pd.concat(trials[group != n].assign(listener=str(n)) for n in numbers)))
+            tables.append(
+                self.experiment.measure(pd.concat(trials[group != n].assign(listener=str(n)) for n in numbers))
+            )
         return by_listener(pd.concat(tables)).reindex(columns=self.wide.columns)
 
     def sample(self, statistic: Callable[[pd.DataFrame], np.ndarray]) -> Sample:

@@ -24,20 +24,35 @@ def tuning_shapes(responses: np.ndarray, azimuths_deg: np.ndarray) -> pd.DataFra
     """
     curves = responses.mean(axis=1).T
     repeats, total = responses.shape[1], responses.var(axis=(0, 1), ddof=1)
-    explained = np.where(total > 1e-12, 1 - responses.var(axis=1, ddof=min(1, repeats - 1)).mean(axis=0) / (total + 1e-30), 0)
-    sigmoids = [np.tanh((azimuths_deg - turn) / width) for turn in range(-45, 46, 5) for width in (3, 6, 12, 24, 48, 96)]
-    bumps = [np.exp(-0.5 * ((azimuths_deg - peak) / width) ** 2) for peak in range(-90, 91, 5) for width in (5, 10, 15, 22, 30)]
+    explained = np.where(
+        total > 1e-12, 1 - responses.var(axis=1, ddof=min(1, repeats - 1)).mean(axis=0) / (total + 1e-30), 0
+    )
+    sigmoids = [
+        np.tanh((azimuths_deg - turn) / width) for turn in range(-45, 46, 5) for width in (3, 6, 12, 24, 48, 96)
+    ]
+    bumps = [
+        np.exp(-0.5 * ((azimuths_deg - peak) / width) ** 2)
+        for peak in range(-90, 91, 5)
+        for width in (5, 10, 15, 22, 30)
+    ]
     hemifield, place = _best_fit(curves, np.array(sigmoids)), _best_fit(curves, np.array(bumps))
     shape = np.select(
         [explained < _TUNED_ABOVE, np.maximum(hemifield, place) < 0.7, place > hemifield + _CLEARLY_BETTER],
         ["untuned", "other", "place"],
         "hemifield",
     )
-    columns = {"explained": explained, "best_azimuth_deg": azimuths_deg[curves.argmax(axis=1)], "hemifield_fit": hemifield, "place_fit": place}
+    columns = {
+        "explained": explained,
+        "best_azimuth_deg": azimuths_deg[curves.argmax(axis=1)],
+        "hemifield_fit": hemifield,
+        "place_fit": place,
+    }
     return pd.DataFrame(columns | {"shape": shape}).rename_axis("unit").reset_index()
 
 
-def decoding_scores(features: np.ndarray, azimuths_deg: np.ndarray, categories: np.ndarray, recordings: np.ndarray) -> dict[str, float]:
+def decoding_scores(
+    features: np.ndarray, azimuths_deg: np.ndarray, categories: np.ndarray, recordings: np.ndarray
+) -> dict[str, float]:
     """Linear readouts, tested on recordings that they were not fitted on."""
     from sklearn.linear_model import RidgeClassifier, RidgeCV
     from sklearn.metrics import balanced_accuracy_score
@@ -46,7 +61,9 @@ def decoding_scores(features: np.ndarray, azimuths_deg: np.ndarray, categories: 
     from sklearn.preprocessing import StandardScaler
 
     def predicted(readout: object, targets: np.ndarray) -> np.ndarray:
-        return cross_val_predict(make_pipeline(StandardScaler(), readout), features, targets, groups=recordings, cv=GroupKFold(_FOLDS))
+        return cross_val_predict(
+            make_pipeline(StandardScaler(), readout), features, targets, groups=recordings, cv=GroupKFold(_FOLDS)
+        )
 
     heard = predicted(RidgeCV(np.geomspace(0.1, 1e4, 6)), azimuths_deg).clip(azimuths_deg.min(), azimuths_deg.max())
     named = predicted(RidgeClassifier(100.0, class_weight="balanced"), categories)

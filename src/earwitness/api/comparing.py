@@ -29,7 +29,6 @@ from earwitness.probing.outcome import FROM_TABLE, ModelFacts, Outcome
 from earwitness.probing.runner import null_trials, prepare
 
 
-
 def _trials(source: Source) -> pd.DataFrame:
     return source if isinstance(source, pd.DataFrame) and "reading" in source.attrs else read_trials(source)
 
@@ -73,7 +72,9 @@ def compare(
     if heard is not None and responses is not None:
         raise InputError("Give either a model or a table of responses, not both.")
     if humans is not None:
-        return _with_own(heard, _trials(humans), responses, Design(**design), study, experiments, margins or {}, probing or {})
+        return _with_own(
+            heard, _trials(humans), responses, Design(**design), study, experiments, margins or {}, probing or {}
+        )
     if study is not None or Design(**design) != Design():
         raise InputError("A study file, factors and contrasts describe your own trials; give those with --human.")
     if responses is not None:
@@ -86,7 +87,9 @@ def compare(
     return _result(heard, people, planned_contrasts(), margins or {})
 
 
-def _result(heard: Heard, people: Mapping, planned: Sequence[str], margins: Mapping[str, float], reading: Any = None) -> Result:
+def _result(
+    heard: Heard, people: Mapping, planned: Sequence[str], margins: Mapping[str, float], reading: Any = None
+) -> Result:
     known = [c.name for each in heard.outcomes for c in each.experiment.contrasts]
     for name, margin in margins.items():
         if name not in {*known, *planned, *(each.split(" [")[0] for each in known)}:
@@ -151,7 +154,9 @@ def _responses_to(own: OwnStudy, table: pd.DataFrame) -> Heard:
         rows = rows.sort_values(["cell", target, response], ignore_index=True)
         if missed := int((rows["response_status"] == MISSED).sum()):
             caveats.append(f"{missed} of its {len(rows)} trials have no answer, and are left out")
-        sheet = rows.iloc[:: 1 + len(rows) // 20_000].drop(columns=["observer", "listener", "pointed_azimuth"], errors="ignore")
+        sheet = rows.iloc[:: 1 + len(rows) // 20_000].drop(
+            columns=["observer", "listener", "pointed_azimuth"], errors="ignore"
+        )
         everyone = pd.concat([rows, *null_trials(experiment, sheet, 0)], ignore_index=True)
         outcomes.append(Outcome(experiment, everyone, caveats={name: caveats}))
     if all(outcome.skipped for outcome in outcomes):
@@ -164,14 +169,18 @@ def read_sheets(source: Source, experiments: ExperimentsLike = None) -> Heard:
     table, reading = load_rows(source, sheets.BOOKKEEPING)
     table = table.rename(columns=lambda name: name.strip().lower().replace(" ", "_") if name_key(name) else name)
     if not {"format_version", "experiment", "trial"} <= set(table):
-        raise InputError(f"{reading.origin} is not a sheet from `earwitness stimuli`; to compare it with people, add --human.")
+        raise InputError(
+            f"{reading.origin} is not a sheet from `earwitness stimuli`; to compare it with people, add --human."
+        )
     given = {each.name: each for each in load_experiments(experiments)} if experiments else {}
     name, outcomes = _name_for(reading.origin), []
     for experiment, rows in table.groupby(table["experiment"].str.lower()):
         if experiment.startswith("your_"):
             raise InputError(f"{reading.origin} is a sheet for your own study; give that study's trials with --human.")
         rows = rows.loc[:, (rows != "").any() | (rows.columns == "listener")]
-        outcomes.append(sheets.read_responses(rows, given.get(experiment) or load_experiment(experiment), name, where_in_file))
+        outcomes.append(
+            sheets.read_responses(rows, given.get(experiment) or load_experiment(experiment), name, where_in_file)
+        )
     networks = max(outcome.by_observer[name]["listener"].nunique() for outcome in outcomes)
     return Heard(outcomes, [ModelFacts(name, networks, FROM_TABLE)], Context())
 
@@ -194,11 +203,17 @@ def stimuli(
         raise InputError("Name an experiment, or give your own trials with --human, but not both.")
     if not 8000 <= sampling_rate <= 192_000:
         raise InputError(f"The sampling rate must be from 8,000 to 192,000 Hz, but got {sampling_rate}.")
-    chosen = load_experiments(experiment) if humans is None else build_study(_trials(humans), Design(**design), study).experiments
+    chosen = (
+        load_experiments(experiment)
+        if humans is None
+        else build_study(_trials(humans), Design(**design), study).experiments
+    )
     context = make_context(seed, head, sounds, scale)
     session = prepare(chosen[0], context)
     # Several kinds of answer in one study are given to the same sounds.
     answers = {column: answer for each in chosen for column, answer in each.answers.items()}
     with writing_folder(Path(out)) as folder:
-        sheets.write_stimuli(replace(session, experiment=replace(chosen[0], answers=answers)), context, sampling_rate, folder)
+        sheets.write_stimuli(
+            replace(session, experiment=replace(chosen[0], answers=answers)), context, sampling_rate, folder
+        )
     return Path(out) / sheets.SHEET

@@ -45,7 +45,9 @@ def _layers(network: "NetworkListener", audio: np.ndarray, seed: int, pooled: bo
     return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
-def _rendered(network: "NetworkListener", scenes: Sequence[Scene], head: PathLike, seed: int, least_s: float = 0) -> np.ndarray:
+def _rendered(
+    network: "NetworkListener", scenes: Sequence[Scene], head: PathLike, seed: int, least_s: float = 0
+) -> np.ndarray:
     renderer = Renderer(network.sampling_rate, network.head or str(head))
     sounds = [renderer.render(scene, seed, number) for number, scene in enumerate(scenes)]
     samples = max(round(least_s * network.sampling_rate), *(sound.shape[-1] for sound in sounds))
@@ -53,7 +55,12 @@ def _rendered(network: "NetworkListener", scenes: Sequence[Scene], head: PathLik
 
 
 def activations(
-    model: ModelLike, sounds: Sequence[Scene] | np.ndarray, layers: Sequence[str] | None = None, *, head: PathLike = "kemar", seed: int = 0
+    model: ModelLike,
+    sounds: Sequence[Scene] | np.ndarray,
+    layers: Sequence[str] | None = None,
+    *,
+    head: PathLike = "kemar",
+    seed: int = 0,
 ) -> xr.Dataset:
     """Each layer's output, as a variable over network × sound × step × unit.
 
@@ -87,7 +94,11 @@ def tuning(model: ModelLike, *, repeats: int = 20, head: PathLike = "kemar", see
         for layer, means in _layers(network, audio, seed, True).items():
             responses = means.reshape(len(_AZIMUTHS_DEG), repeats, -1)
             curves = pd.DataFrame(responses.mean(axis=1).T, columns=_AZIMUTHS_DEG.astype(int))
-            tables.append(pd.concat([units.tuning_shapes(responses, _AZIMUTHS_DEG), curves], axis=1).assign(network=network.name, layer=layer))
+            tables.append(
+                pd.concat([units.tuning_shapes(responses, _AZIMUTHS_DEG), curves], axis=1).assign(
+                    network=network.name, layer=layer
+                )
+            )
     table = pd.concat(tables, ignore_index=True)
     return table[["network", "layer", *table.columns[:-2]]]
 
@@ -99,7 +110,9 @@ def decode(
     networks, context = _networks(model), make_context(seed, head, sounds)
     clips = context.corpus.split("eval", networks[0].categories)
     sheet = random_sheet(clips, [1] * scenes, _AZIMUTHS_DEG, generator(seed, "decoding"))
-    audio = _rendered(networks[0], [natural_scene(trial, context) for trial in sheet.itertuples()], head, seed, DURATION_S)
+    audio = _rendered(
+        networks[0], [natural_scene(trial, context) for trial in sheet.itertuples()], head, seed, DURATION_S
+    )
     recordings = sheet["sounds"].map(clips.set_index("path")["recording"]).to_numpy(str)
     labels = (sheet["target_azimuth"].to_numpy(float), sheet["target_category"].to_numpy(str), recordings)
     return pd.DataFrame(

@@ -89,8 +89,12 @@ def listen(
             count = sources or int(np.clip(readout.count_sources(scores, criterion, first)[0], 1, _MOST_SOURCES))
             azimuths = list(readout.strongest_directions(scores, np.array([count]), first)[0])
         elif percept.azimuth_deg is not None:
-            azimuths = [np.degrees(np.angle(np.mean([np.exp(1j * np.radians(p.parts()["azimuth_deg"])) for p in each])))]
+            azimuths = [
+                np.degrees(np.angle(np.mean([np.exp(1j * np.radians(p.parts()["azimuth_deg"])) for p in each])))
+            ]
         if percept.category_scores is not None:
             categories = [first.categories[index] for index in np.argsort(-percept.category_scores[0])[:count]]
-        results.append({"file": str(path), "azimuths_deg": sorted(round(float(a), 1) for a in azimuths), "categories": categories})
+        results.append(
+            {"file": str(path), "azimuths_deg": sorted(round(float(a), 1) for a in azimuths), "categories": categories}
+        )
     return results

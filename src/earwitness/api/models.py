@@ -65,14 +65,18 @@ def load_models(models: ModelLike | Sequence[ModelLike], lesions: Sequence[str] 
     """Each lesion adds a lesioned copy of each model."""
     given = [models] if isinstance(models, str) or not isinstance(models, Sequence) else models
     intact = [load_model(model) for model in given]
-    loaded = intact + [lesion(model, each) for model in intact for each in ([lesions] if isinstance(lesions, str) else lesions)]
+    loaded = intact + [
+        lesion(model, each) for model in intact for each in ([lesions] if isinstance(lesions, str) else lesions)
+    ]
     for name, count in Counter([HUMAN, PEER, *NULL_LISTENERS, *(model.name for model in loaded)]).items():
         if count > 1:
             raise InputError(f"Two observers would be called '{name}'; give each model a name of its own.")
     return loaded
 
 
-def training_config(config: PathLike | Config, changes: Mapping[str, Any] | None = None, lesions: Sequence[str] = ()) -> Config:
+def training_config(
+    config: PathLike | Config, changes: Mapping[str, Any] | None = None, lesions: Sequence[str] = ()
+) -> Config:
     loaded = config.changed(changes or {}) if isinstance(config, Config) else load_config(config, changes)
     if not lesions:
         return loaded

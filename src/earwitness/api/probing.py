@@ -70,7 +70,10 @@ class Heard:
         return pd.DataFrame(rows, columns=["experiment", "model", "reason"])
 
     def write_trials(self, folder: Path) -> None:
-        settings = {"seed": self.context.seed, "head": load_head(self.context.head).name if self.models else self.context.head}
+        settings = {
+            "seed": self.context.seed,
+            "head": load_head(self.context.head).name if self.models else self.context.head,
+        }
         save_outcomes(self.outcomes, self.facts, settings | {"scale": self.context.scale}, folder)
 
     def save(self, out: PathLike) -> Path:
@@ -86,7 +89,9 @@ class Heard:
         return f"<Heard: {names} in {', '.join(each.experiment.name for each in self.outcomes)}>"
 
 
-def make_context(seed: int = 0, head: PathLike = "kemar", sounds: PathLike | None = None, scale: float = 1.0) -> Context:
+def make_context(
+    seed: int = 0, head: PathLike = "kemar", sounds: PathLike | None = None, scale: float = 1.0
+) -> Context:
     if seed < 0 or not 0 < scale <= 100:
         raise InputError(f"The seed must not be negative, and the scale must lie in (0, 100]; got {seed} and {scale}.")
     context = Context(seed, str(head), sounds, scale)
@@ -130,7 +135,9 @@ def load_probe(folder: PathLike, experiments: ExperimentsLike = None) -> Heard:
     if experiments:
         chosen = load_experiments(experiments)
     elif foreign := [name for name in index["experiments"] if name not in BATTERY]:
-        raise InputError(f"'{folder}' holds trials of '{foreign[0]}', which is not in the battery; name the experiments to read.")
+        raise InputError(
+            f"'{folder}' holds trials of '{foreign[0]}', which is not in the battery; name the experiments to read."
+        )
     else:
         chosen = [load_experiment(name) for name in index["experiments"]]
     for experiment in chosen:

@@ -49,7 +49,7 @@ def run_job(description: str) -> None:
     rows = []
     for outcome in heard.outcomes:
         experiment, people = outcome.experiment, published_people(outcome.experiment.name)
-        humans = people and Observer(HUMAN, experiment, people.measures)
+        humans = Observer(HUMAN, experiment, people.measures) if people else None
         for name, model in models.items():
             if model.name in outcome.measures:
                 observer = Observer(model.name, experiment, outcome.measures[model.name])
@@ -57,7 +57,10 @@ def run_job(description: str) -> None:
                     rows.append((FORMAT_VERSION, name, experiment.name, measure, statistic(observer.wide)[0]))
     with writing_folder(job.probe) as folder:
         heard.write_trials(folder)
-        write_csv(pd.DataFrame(rows, columns=["format_version", "lesion", "experiment", "measure", "value"]), folder / MEASURES)
+        write_csv(
+            pd.DataFrame(rows, columns=["format_version", "lesion", "experiment", "measure", "value"]),
+            folder / MEASURES,
+        )
 
 
 if __name__ == "__main__":

@@ -34,9 +34,9 @@ class SweepFile(Settings):
     seeds: Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)] = (1, 2, 3)
     experiments: Annotated[tuple[str, ...], Field(min_length=1)] = ("azimuth", "concurrency")
     sounds: str | None = None
-    scale: float = Field(1.0, gt=0, le=100)
+    scale: float = Field(default=1.0, gt=0, le=100)
     #: Cores for each run. It is fixed here, since sums over other numbers of threads round differently.
-    cores: int = Field(2, ge=1, le=64)
+    cores: int = Field(default=2, ge=1, le=64)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     #: Settings that all runs share.
     set: dict[str, Any] = Field(default_factory=dict)
@@ -83,7 +83,11 @@ def _factors(given: Mapping[str, Any], prefix: str = "") -> dict[str, dict[str, 
             raise InputError(f"The factor '{name}' needs a list of levels; a single value belongs under [set].")
         elif name.split(".")[0] in Config.model_fields:
             found |= _factors(levels, f"{name}.")
-        elif len(levels) > 1 and all(isinstance(each, Mapping) for each in levels.values()) and name not in ("lesion", "birth_lesion"):
+        elif (
+            len(levels) > 1
+            and all(isinstance(each, Mapping) for each in levels.values())
+            and name not in ("lesion", "birth_lesion")
+        ):
             found[name] = dict(levels)
         else:
             raise InputError(f"The factor '{name}' needs two or more levels, each a table of settings.")
@@ -95,7 +99,11 @@ def _factors(given: Mapping[str, Any], prefix: str = "") -> dict[str, dict[str, 
 def plan_sweep(study: PathLike | Mapping[str, Any], out: Path, sounds: PathLike | None) -> Plan:
     """Check every combination, so that a mistake is found before anything is trained."""
     folder = Path() if isinstance(study, Mapping) else Path(study).parent
-    file = SweepFile.checked(study, "the sweep") if isinstance(study, Mapping) else SweepFile.checked(read_toml(Path(study)), f"'{study}'")
+    file = (
+        SweepFile.checked(study, "the sweep")
+        if isinstance(study, Mapping)
+        else SweepFile.checked(read_toml(Path(study)), f"'{study}'")
+    )
     factors = _factors(file.factors)
     if not factors or len(set(file.seeds)) < len(file.seeds):
         raise InputError("A sweep needs at least one entry under [factors], and seeds that all differ.")
@@ -107,7 +115,11 @@ def plan_sweep(study: PathLike | Mapping[str, Any], out: Path, sounds: PathLike 
     load_experiments(experiments)
     beside = file.sounds and (folder / file.sounds).is_dir()
     corpus = load_corpus(sounds or (folder / str(file.sounds) if beside else file.sounds))
-    source = str(corpus.root.resolve()) if corpus.name not in ("starter", "corpus") or beside or Path(str(sounds)).is_dir() else corpus.name
+    source = (
+        str(corpus.root.resolve())
+        if corpus.name not in ("starter", "corpus") or beside or Path(str(sounds)).is_dir()
+        else corpus.name
+    )
     jobs = []
     for combination in product(*trained.values()):
         levels, changes = dict(zip(trained, combination, strict=True)), dict(file.set)
@@ -124,10 +136,16 @@ def plan_sweep(study: PathLike | Mapping[str, Any], out: Path, sounds: PathLike 
             run = f"{_fingerprint(config.model_dump(mode='json', exclude={'seed', 'fitted'}), corpus.hash)}-seed{seed}"
             probe = f"{run}-{_fingerprint(lesions, experiments, file.scale)}"
             job = Job(
-                config=config.model_copy(update={"seed": seed}), sounds=source, run=out.resolve() / "runs" / run,
-                probe=out.resolve() / "probes" / probe, lesions=lesions, experiments=experiments,
-                scale=file.scale, cores=file.cores, device=file.device,
-            )  # fmt: skip
+                config=config.model_copy(update={"seed": seed}),
+                sounds=source,
+                run=out.resolve() / "runs" / run,
+                probe=out.resolve() / "probes" / probe,
+                lesions=lesions,
+                experiments=experiments,
+                scale=file.scale,
+                cores=file.cores,
+                device=file.device,
+            )
             jobs.append((levels, job))
     return Plan(list(factors), jobs)
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ import pandas as pd
 
 from earwitness.analysis.factors import factor_effects
 from earwitness.api import sweep_job
+from earwitness.api.models import load_model
 from earwitness.api.sweep_plan import Job, Plan, plan_sweep
 from earwitness.core.errors import InputError, listed, unknown_name
 from earwitness.core.files import PathLike, check_format, check_replaceable, writing_folder
+from earwitness.core.listener import Model
 from earwitness.core.progress import note
 from earwitness.core.trials import label
 from earwitness.model.config import Config
@@ -31,17 +33,36 @@ class Sweep:
     factors: list[str]
     cost: dict[str, Any]
     measures: pd.DataFrame
+    #: Each run's levels and seed, with its `run` and `probe` folders inside `folder`.
+    runs: pd.DataFrame
+
+    def model(self, levels: Mapping[str, object]) -> Model:
+        """The seeds of one training condition as a model, to compare with people or to probe further."""
+        chosen = _at(self.runs, levels, [name for name in self.factors if name != "lesion"])
+        if chosen["seed"].duplicated().any():
+            raise InputError("Give a level for every factor that changes training, so that one condition is left.")
+        models = [load_model(self.folder / run) for run in chosen["run"]]
+        return replace(
+            models[0],
+            name=", ".join(map(label, levels.values())),
+            listeners=tuple(each.listeners[0] for each in models),
+            provenance={},
+        )
 
     def effects(self, at: Mapping[str, object] | None = None) -> pd.DataFrame:
         """Each factor's effect on each measure: over all levels of the others, or `at` some of them."""
-        measures = self.measures
-        for factor, level in (at or {}).items():
-            if factor not in self.factors:
-                raise unknown_name("factor", factor, self.factors)
-            if label(level) not in set(measures[factor]):
-                raise unknown_name(f"level of '{factor}'", level, measures[factor].unique())
-            measures = measures[measures[factor] == label(level)]
-        return factor_effects(measures, [name for name in self.factors if name not in (at or {})])
+        others = [name for name in self.factors if name not in (at or {})]
+        return factor_effects(_at(self.measures, at or {}, self.factors), others)
+
+
+def _at(table: pd.DataFrame, levels: Mapping[str, object], factors: Sequence[str]) -> pd.DataFrame:
+    for factor, level in levels.items():
+        if factor not in factors:
+            raise unknown_name("factor", factor, factors)
+        if label(level) not in set(table[factor]):
+            raise unknown_name(f"level of '{factor}'", level, table[factor].unique())
+        table = table[table[factor] == label(level)]
+    return table
 
 
 def sweep(
@@ -63,22 +84,30 @@ def sweep(
     waiting = [job for job in jobs if not sweep_job.is_finished(job)]
     cost = _cost(jobs, waiting)
     note(
-        f"{cost['runs']} runs, of which {cost['to_train']} are left to train ({cost['training_scenes']:,} scenes, roughly "
-        f"{cost['training_minutes']:g} minutes on this machine) and {cost['to_probe']} to probe."
+        f"{cost['runs']} runs, of which {cost['to_train']} are left to train ({cost['training_scenes']:,} "
+        f"scenes, roughly {cost['training_minutes']:g} minutes on this machine) and {cost['to_probe']} to probe."
+    )
+    runs = pd.DataFrame(
+        levels | {"seed": job.config.seed, "run": f"runs/{job.run.name}", "probe": f"probes/{job.probe.name}"}
+        for levels, job in plan.jobs
     )
     if dry_run:
-        return Sweep(folder, plan.factors, cost, pd.DataFrame())
+        return Sweep(folder, plan.factors, cost, pd.DataFrame(), runs)
     failures = []
     for done, (job, failure) in enumerate(_on_cluster(waiting, scheduler) if scheduler else _here(waiting), 1):
         note(f"[{done}/{len(waiting)}] {job.run.name}: {failure or 'finished'}")
         failures += [f"{job.run.name} ({failure})"] if failure else []
     if failures:
-        raise InputError(f"{len(failures)} of {len(jobs)} runs failed: {listed(failures, 3)}; the others are kept, so repeat the sweep to retry.")
-    result = Sweep(folder, plan.factors, cost, _measures(plan))
-    runs = pd.DataFrame(levels | {"seed": job.config.seed, "run": f"runs/{job.run.name}", "probe": f"probes/{job.probe.name}"} for levels, job in plan.jobs)
+        raise InputError(
+            f"{len(failures)} of {len(jobs)} runs failed: {listed(failures, 3)}; the others are kept, so "
+            "repeat the sweep to retry."
+        )
+    result = Sweep(folder, plan.factors, cost, _measures(plan), runs)
     tables = {"measures": result.measures, "effects": result.effects(), "runs": runs}
     with writing_folder(folder / "results") as results:
-        write_tables({name: table.assign(format_version=sweep_job.FORMAT_VERSION) for name, table in tables.items()}, results)
+        write_tables(
+            {name: table.assign(format_version=sweep_job.FORMAT_VERSION) for name, table in tables.items()}, results
+        )
     return result
 
 
@@ -88,8 +117,17 @@ def _cost(jobs: Sequence[Job], waiting: Sequence[Job]) -> dict[str, Any]:
     timed = {config.network: config for config in untrained}
     paces = {shape: _seconds_a_scene(config) for shape, config in list(timed.items())[:8]}
     scenes = [config.training.steps * config.training.batch_size for config in untrained]
-    seconds = sum(count * paces.get(c.network, sum(paces.values()) / len(paces)) for count, c in zip(scenes, untrained, strict=True))
-    return {"runs": len(jobs), "to_train": len(untrained), "to_probe": len(waiting), "training_scenes": sum(scenes), "training_minutes": round(seconds / 60, 1)}
+    seconds = sum(
+        count * paces.get(c.network, sum(paces.values()) / len(paces))
+        for count, c in zip(scenes, untrained, strict=True)
+    )
+    return {
+        "runs": len(jobs),
+        "to_train": len(untrained),
+        "to_probe": len(waiting),
+        "training_scenes": sum(scenes),
+        "training_minutes": round(seconds / 60, 1),
+    }
 
 
 def _seconds_a_scene(config: Config) -> float:
@@ -101,7 +139,7 @@ def _seconds_a_scene(config: Config) -> float:
     threads, times = torch.get_num_threads(), []
     torch.set_num_threads(max(1, threads // 2))
     with torch.random.fork_rng([]):
-        objective, batch = Objective(config, 1), blank_batch(config, fast_dtype(config.training, torch.device("cpu")))
+        objective, batch = (Objective(config, 1), blank_batch(config, fast_dtype(config.training, torch.device("cpu"))))
         optimisers = build_optimisers(objective, config.training)
         for _ in range(3):
             started = time.perf_counter()
@@ -116,7 +154,7 @@ def _here(jobs: Sequence[Job]) -> Iterator[tuple[Job, Failure]]:
     for job in jobs:
         command = [sys.executable, "-P", "-m", sweep_job.__name__]
         done = subprocess.run(command, input=job.model_dump_json(), stdout=subprocess.PIPE, text=True)
-        yield job, (done.stdout.strip() or f"it ended with status {done.returncode}") if done.returncode else None
+        yield (job, (done.stdout.strip() or f"it ended with status {done.returncode}") if done.returncode else None)
 
 
 def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[tuple[Job, Failure]]:
@@ -132,7 +170,7 @@ def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[tuple[Job, Fail
     with client:
         futures = {client.submit(sweep_job.run_job, job.model_dump_json(), pure=False): job for job in jobs}
         for future in as_completed(futures, loop=client.loop):
-            yield futures[future], None if future.status == "finished" else str(future.exception()) or future.status
+            yield (futures[future], None if future.status == "finished" else str(future.exception()) or future.status)
 
 
 def _measures(plan: Plan) -> pd.DataFrame:

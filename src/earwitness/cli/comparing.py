@@ -23,7 +23,12 @@ def _check_out(out: Path) -> None:
 
 def _write(result: Any, out: Path, as_json: bool) -> None:
     page = result.report(out)
-    summary = {"report": page, "findings": result.findings, "scorecard": result.scorecard, "contrasts": result.contrasts}
+    summary = {
+        "report": page,
+        "findings": result.findings,
+        "scorecard": result.scorecard,
+        "contrasts": result.contrasts,
+    }
     show(summary, "\n".join([*result.findings, "", f"Report: {page}"]), as_json)
 
 
@@ -48,7 +53,9 @@ def report(
     if stored:
         heard = ew.load_probe(stored, experiment)
     else:
-        heard = ew.probe(model or "reference", experiment, lesions=lesion or (), seed=seed, head=head, sounds=sounds, scale=scale)
+        heard = ew.probe(
+            model or "reference", experiment, lesions=lesion or (), seed=seed, head=head, sounds=sounds, scale=scale
+        )
     _write(ew.compare(heard, margins=margins), out, as_json)
 
 
@@ -58,12 +65,18 @@ def compare(
     more: Annotated[list[Path] | None, Argument(help="More files for --human, as a shell pattern gives them.")] = None,
     human: Human = None,
     model: options.Models = None,
-    responses: Annotated[list[Path] | None, Option(help="A filled sheet, or a table of trials, in place of a model.")] = None,
+    responses: Annotated[
+        list[Path] | None, Option(help="A filled sheet, or a table of trials, in place of a model.")
+    ] = None,
     no_model: Annotated[bool, Option("--no-model", help="Analyse the people alone.")] = False,
     out: options.Out = Path("report"),
     study: options.Study = None,
-    contrast: Annotated[list[str] | None, Option(help="Such as 'device: quest - open' or 'slope snr'. Repeatable.")] = None,
-    experiment: Annotated[list[str] | None, Option(help="my_task.py:build, to score the trials by your own experiment.")] = None,
+    contrast: Annotated[
+        list[str] | None, Option(help="Such as 'device: quest - open' or 'slope snr'. Repeatable.")
+    ] = None,
+    experiment: Annotated[
+        list[str] | None, Option(help="my_task.py:build, to score the trials by your own experiment.")
+    ] = None,
     lesion: options.Lesions = None,
     margin: options.Margins = None,
     seed: options.Seed = 0,
@@ -105,7 +118,9 @@ def describe(
     described = ew.describe(table.read(files), **table.design)
     text = as_lines({name: value for name, value in described.items() if name != "conditions"})
     if described["conditions"]:
-        text += "\n\nThe figures above are over all conditions together. In each:\n" + as_table(pd.DataFrame(described["conditions"]))
+        text += "\n\nThe figures above are over all conditions together. In each:\n" + as_table(
+            pd.DataFrame(described["conditions"])
+        )
     show(described, text, as_json)
 
 

@@ -13,9 +13,16 @@ from earwitness.core.errors import InputError
 _PLAIN = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False, "add_completion": False}
 app = typer.Typer(**_PLAIN)  # type: ignore[arg-type]
 for _command in (
-    comparing.report, comparing.compare, comparing.describe, comparing.stimuli,
-    models.train, models.evaluate, models.probe, models.listen, models.sweep,
-):  # fmt: skip
+    comparing.report,
+    comparing.compare,
+    comparing.describe,
+    comparing.stimuli,
+    models.train,
+    models.evaluate,
+    models.probe,
+    models.listen,
+    models.sweep,
+):
     app.command()(_command)
 app.add_typer(data.app, name="data", no_args_is_help=True)
 
@@ -27,7 +34,9 @@ def _print_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _top(version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False) -> None:
+def _top(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
     """Does this model hear as people do? Probe it as a listener, and compare it with human data."""
 
 

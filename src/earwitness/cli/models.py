@@ -76,7 +76,10 @@ def listen(
 ) -> None:
     """Tell where, and what, a model hears in binaural recordings."""
     heard = ew.listen(files, model, sources=sources, level_db=level, seed=seed)
-    lines = [f"{each['file']}: {', '.join(f'{a:+.0f}°' for a in each['azimuths_deg'])}  {', '.join(each['categories'])}" for each in heard]
+    lines = [
+        f"{each['file']}: {', '.join(f'{a:+.0f}°' for a in each['azimuths_deg'])}  {', '.join(each['categories'])}"
+        for each in heard
+    ]
     show(heard, "\n".join(lines), as_json)
 
 
@@ -94,4 +97,8 @@ def sweep(
         show(result.cost, as_lines(result.cost), as_json)
         return
     effects = result.effects()
-    show({"out": result.folder, "effects": effects}, f"{as_table(effects)}\n\nResults: {result.folder / 'results'}", as_json)
+    show(
+        {"out": result.folder, "effects": effects},
+        f"{as_table(effects)}\n\nResults: {result.folder / 'results'}",
+        as_json,
+    )

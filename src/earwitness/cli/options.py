@@ -14,11 +14,24 @@ from typer import Option
 from earwitness.core.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Models = Annotated[list[str] | None, Option("--model", help="A shipped name, a run folder, or my_model.py:build. Repeatable. [default: reference]")]
-Experiments = Annotated[list[str] | None, Option("--experiment", help="An experiment's name, or my_task.py:build. Repeatable. [default: all]")]
-Lesions = Annotated[list[str] | None, Option("--lesion", help="Such as no_itd or plug:left=20; join several with +. Repeatable.")]
-Margins = Annotated[list[str] | None, Option("--margin", help="CONTRAST=NUMBER: your own margin of equivalence. Repeatable.")]
-Sounds = Annotated[str | None, Option(help="A corpus folder, 'starter' or 'corpus'. [default: the corpus if fetched, or else the starter set]")]
+Models = Annotated[
+    list[str] | None,
+    Option("--model", help="A shipped name, a run folder, or my_model.py:build. Repeatable. [default: reference]"),
+]
+Experiments = Annotated[
+    list[str] | None,
+    Option("--experiment", help="An experiment's name, or my_task.py:build. Repeatable. [default: all]"),
+]
+Lesions = Annotated[
+    list[str] | None, Option("--lesion", help="Such as no_itd or plug:left=20; join several with +. Repeatable.")
+]
+Margins = Annotated[
+    list[str] | None, Option("--margin", help="CONTRAST=NUMBER: your own margin of equivalence. Repeatable.")
+]
+Sounds = Annotated[
+    str | None,
+    Option(help="A corpus folder, 'starter' or 'corpus'. [default: the corpus if fetched, or else the starter set]"),
+]
 Head = Annotated[str, Option(help="A head's name or a SOFA file; add :mirrored if its azimuths run clockwise.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Scale = Annotated[float, Option(help="Multiplies the number of repeats.")]
@@ -73,13 +86,21 @@ class TableOptions:
     positive: Annotated[str, Option(help="The side on which azimuths are positive: right or left.")] = "right"
     units: Annotated[str | None, Option(help="radians; or degrees, for angles that look like something else.")] = None
     layout: Annotated[str | None, Option(help="Loudspeakers' directions: a table, or A=-30,B=30.")] = None
-    elevation: Annotated[str, Option(help="horizontal keeps those targets; lateral keeps all and scores the lateral angle.")] = "horizontal"
+    elevation: Annotated[
+        str, Option(help="horizontal keeps those targets; lateral keeps all and scores the lateral angle.")
+    ] = "horizontal"
     where: Annotated[list[str] | None, Option(help="Keep rows, such as 'phase != practice'. Repeatable.")] = None
     missing: Annotated[list[str] | None, Option(help="Your code for no answer, such as 999. Repeatable.")] = None
     by: Annotated[list[str] | None, Option(help="A factor to analyse level by level. Repeatable.")] = None
-    pool: Annotated[list[str] | None, Option(help="A column to pool over, though it looks like a factor. Repeatable.")] = None
-    between: Annotated[list[str] | None, Option(help="A factor whose levels have different people, though ids recur.")] = None
-    within: Annotated[list[str] | None, Option(help="A factor such as 'experiment' whose levels have the same people.")] = None
+    pool: Annotated[
+        list[str] | None, Option(help="A column to pool over, though it looks like a factor. Repeatable.")
+    ] = None
+    between: Annotated[
+        list[str] | None, Option(help="A factor whose levels have different people, though ids recur.")
+    ] = None
+    within: Annotated[
+        list[str] | None, Option(help="A factor such as 'experiment' whose levels have the same people.")
+    ] = None
     front: Annotated[str, Option(help="The degrees from straight ahead that count as front.")] = "0-30"
     side: Annotated[str, Option(help="The degrees from straight ahead that count as side.")] = "60-90"
 
@@ -102,7 +123,10 @@ class TableOptions:
     @property
     def design(self) -> dict[str, Any]:
         factors = {name: _names(getattr(self, name)) for name in ("by", "pool", "between", "within")}
-        return factors | {"front_deg": _range(self.front, "--front", 0, 30), "side_deg": _range(self.side, "--side", 60, 90)}
+        return factors | {
+            "front_deg": _range(self.front, "--front", 0, 30),
+            "side_deg": _range(self.side, "--side", 60, 90),
+        }
 
 
 def with_table_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -29,7 +29,9 @@ def show(result: Any, text: str, as_json: bool) -> None:
 
 def as_lines(values: Mapping[str, Any]) -> str:
     width = max(map(len, values), default=0)
-    return "\n".join(f"{name:{width}}  {_worded(value)}" for name, value in values.items() if value not in (None, [], {}))
+    return "\n".join(
+        f"{name:{width}}  {_worded(value)}" for name, value in values.items() if value not in (None, [], {})
+    )
 
 
 def _worded(value: Any) -> str:

@@ -98,6 +98,5 @@ def check_format(found: object, supported: int, what: str) -> None:
     """Refuse a stored file that a later release wrote, or that carries no version."""
     if str(found) not in {str(version) for version in range(1, supported + 1)}:
         raise InputError(
-            f"{what} has format version {found}, but this release reads up to version {supported}; "
-            "upgrade earwitness."
+            f"{what} has format version {found}, but this release reads up to version {supported}; upgrade earwitness."
         )

@@ -36,8 +36,8 @@ class Percept:
     def parts(self) -> dict[str, np.ndarray]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
-    def map(self, function: Callable[[np.ndarray], np.ndarray]) -> "Percept":
-        return Percept(**{name: function(value) for name, value in self.parts().items()})
+    def __getitem__(self, sounds: slice | np.ndarray) -> "Percept":
+        return Percept(**{name: value[sounds] for name, value in self.parts().items()})
 
     @staticmethod
     def combine(percepts: Sequence["Percept"], join: Callable[[list[np.ndarray]], np.ndarray]) -> "Percept":

@@ -12,10 +12,10 @@ from earwitness.core.errors import InputError, listed
 
 def read_matlab_table(path: Path, is_known: Callable[[str], bool]) -> pd.DataFrame:
     """The one table in the file that has the most column names that we know."""
-    from matio import load_from_mat
-
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"):  # matio sets a pandas option that is deprecated
+            from matio import load_from_mat
+
             variables = {name: value for name, value in load_from_mat(str(path)).items() if not name.startswith("__")}
     except Exception as error:
         raise InputError(f"Cannot read '{path}' as a MATLAB file ({error}).") from None
@@ -23,7 +23,9 @@ def read_matlab_table(path: Path, is_known: Callable[[str], bool]) -> pd.DataFra
     known = {name: sum(is_known(str(column)) for column in table) for name, table in tables.items()}
     best = [name for name in tables if known[name] == max(known.values())]
     if len(best) != 1:
-        found = f"several tables ({listed(best)}); save one to a file" if best else "no table or struct with named columns"
+        found = (
+            f"several tables ({listed(best)}); save one to a file" if best else "no table or struct with named columns"
+        )
         raise InputError(f"'{path}' holds {found}.")
     return tables[best[0]]
 
@@ -36,7 +38,7 @@ def _tables(name: str, value: object) -> Iterator[tuple[str, pd.DataFrame]]:
         if len(records) == 1:
             yield from _tables(name, records[0])
         elif records:
-            yield name, _from_records([{field: _values(cell) for field, cell in each.items()} for each in records])
+            yield (name, _from_records([{field: _values(cell) for field, cell in each.items()} for each in records]))
     elif isinstance(value, dict):
         nested = [found for field, inner in value.items() for found in _tables(field, inner)]
         yield from nested
@@ -58,7 +60,9 @@ def _cell(values: list) -> object:
 
 def _from_vectors(columns: dict[str, list], rows: int) -> pd.DataFrame:
     """Vectors of the full length are columns, and single values hold for every row."""
-    return pd.DataFrame({name: values * (rows // len(values)) for name, values in columns.items() if len(values) in (1, rows)})
+    return pd.DataFrame(
+        {name: values * (rows // len(values)) for name, values in columns.items() if len(values) in (1, rows)}
+    )
 
 
 def _from_records(records: list[dict[str, list]]) -> pd.DataFrame:
@@ -66,6 +70,7 @@ def _from_records(records: list[dict[str, list]]) -> pd.DataFrame:
     lengths = [max(map(len, record.values())) for record in records]
     if min(lengths) > 8:
         return pd.concat(
-            _from_vectors(record, rows).assign(record=number) for number, (record, rows) in enumerate(zip(records, lengths, strict=True), 1)
+            _from_vectors(record, rows).assign(record=number)
+            for number, (record, rows) in enumerate(zip(records, lengths, strict=True), 1)
         )
     return pd.DataFrame([{field: _cell(values) for field, values in record.items()} for record in records])

@@ -17,7 +17,7 @@ def note(text: str) -> None:
 
 
 @contextmanager
-def progress(label: str, total: float, done: float = 0) -> Iterator[Callable[..., None]]:
+def progress(label: str, total: float, done: int = 0) -> Iterator[Callable[..., None]]:
     """Yield `advance(amount=1, status="")`: a bar in a terminal, and an occasional line in a log."""
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())

@@ -152,8 +152,10 @@ def _under_header(grid: pd.DataFrame, path: Path) -> pd.DataFrame:
         )
     repeats_header = (body == names).all(axis=1)
     named = [index for index, name in enumerate(names) if name]
-    return body.loc[filled.any(axis=1) & ~repeats_header].iloc[:, named].set_axis(
-        [names[index] for index in named], axis=1
+    return (
+        body.loc[filled.any(axis=1) & ~repeats_header]
+        .iloc[:, named]
+        .set_axis([names[index] for index in named], axis=1)
     )
 
 
@@ -166,7 +168,7 @@ def to_numbers(cells: pd.Series) -> pd.Series:
     text = cells.str.replace("[−–]", "-", regex=True).str.replace(",", ".", regex=False)
     text = text.str.replace("(?i)^'|\u00a0|\\s*(°|º|deg|degrees)$", "", regex=True)
     numeric = text.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-    return text.where(numeric).astype("float64[pyarrow]").astype(float)
+    return text.where(numeric).astype("float64[pyarrow]").astype(float).copy()
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

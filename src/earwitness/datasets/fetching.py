@@ -10,6 +10,7 @@ import shutil
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -39,7 +40,9 @@ def fetch_data(name: str, source: PathLike | None = None) -> list[Path]:
     for dataset in datasets:
         files = dataset.files
         is_clip = dataset.kind == "corpus"
-        missing = files[[not _is_whole(data_home() / f.path, None if is_clip else f.sha256) for f in files.itertuples()]]
+        missing = files[
+            [not _is_whole(data_home() / f.path, None if is_clip else f.sha256) for f in files.itertuples()]
+        ]
         with progress(f"Fetching {dataset.name}", len(files), len(files) - len(missing)) as advance:
             if folder is None:
                 _download(dataset, missing, advance)
@@ -61,13 +64,12 @@ def _copy(source: Path, target: Path) -> None:
 
 def _take(files: pd.DataFrame, folder: Path, advance: Advance) -> None:
     """Files are known by their checksums, so their names and places in the folder do not matter."""
-    by_size = defaultdict(list)
+    by_size, checksum = defaultdict(list), cache(sha256)
     for path in folder.rglob("*") if len(files) else ():
         if path.is_file():
             by_size[path.stat().st_size].append(path)
     for file in files.itertuples():
-        likely_first = sorted(by_size[file.bytes], key=lambda path, f=file: path.name != Path(f.path).name)  # type: ignore[misc]
-        found = next((path for path in likely_first if sha256(path) == file.sha256), None)
+        found = next((path for path in by_size[file.bytes] if checksum(path) == file.sha256), None)
         if found is None:
             raise InputError(f"'{folder}' holds no file with the checksum of '{file.path}'; it is missing or changed.")
         _copy(found, data_home() / file.path)

@@ -16,6 +16,7 @@ from earwitness.experiments import readout
 
 Null = Literal["guesser", "always_ahead", "marks_everything"]
 NULL_LISTENERS: tuple[Null, ...] = ("guesser", "always_ahead", "marks_everything")
+Form = Literal["angle", "angles", "number", "labels", "scores"]
 Values = np.ndarray | Sequence[str]
 _LACKING = {
     "azimuth": "it reports no directions",
@@ -60,7 +61,7 @@ class Answer(ABC):
     optional: bool = field(default=False, kw_only=True)
     needs: ClassVar[Ability] = "azimuth"
     #: What a cell holds, for reading a filled sheet back.
-    form: ClassVar[Literal["angle", "angles", "number", "labels", "scores"]] = "angle"
+    form: ClassVar[Form] = "angle"
 
     def obstacle(self, listener: Listener) -> str | None:
         """Why this listener cannot give this answer, if it cannot."""
@@ -117,7 +118,9 @@ class PointToEach(Answer):
 
     def decide(self, sitting: Sitting) -> Values:
         told = self.at_most is None
-        counts = source_counts(sitting.sheet["target_azimuth"]) if told else sitting.sources_heard().clip(1, self.at_most)
+        counts = (
+            source_counts(sitting.sheet["target_azimuth"]) if told else sitting.sources_heard().clip(1, self.at_most)
+        )
         found = readout.strongest_directions(sitting.direction_scores, counts, sitting.listener)
         return _cells(_on_options(found, self.options_deg))
 
@@ -143,7 +146,7 @@ class Mark(Answer):
     options_deg: tuple[float, ...]
     mirrored: bool = False
     needs = "directions"
-    form = "angles"
+    form: ClassVar[Form] = "angles"
 
     def evidence(self, sitting: Sitting) -> np.ndarray:
         scores = readout.option_scores(sitting.direction_scores, np.array(self.options_deg), sitting.listener)
@@ -156,12 +159,12 @@ class Mark(Answer):
         return f"every azimuth heard, separated by spaces, {_among(self.options_deg)}; or the word 'nothing'"
 
     def null(self, kind: Null, sheet: pd.DataFrame, rng: np.random.Generator) -> Values | None:
-        marked = {
+        marks: dict[Null, np.ndarray] = {
             "guesser": rng.random((len(sheet), len(self.options_deg))) < 0.5,
             "always_ahead": self.options_deg == angles.nearest(np.zeros((len(sheet), 1)), self.options_deg),
             "marks_everything": np.ones((len(sheet), 1), bool),
-        }[kind]
-        return _cells(np.where(marked, self.options_deg, np.nan))
+        }
+        return _cells(np.where(marks[kind], self.options_deg, np.nan))
 
 
 @dataclass(frozen=True)
@@ -221,7 +224,9 @@ class YesOrNo(Answer):
     form = "labels"
 
     def decide(self, sitting: Sitting) -> Values:
-        offsets = angles.difference(sitting.sheet["attended_azimuth"].to_numpy()[:, None], sitting.listener.azimuths_deg)
+        offsets = angles.difference(
+            sitting.sheet["attended_azimuth"].to_numpy()[:, None], sitting.listener.azimuths_deg
+        )
         attended = np.take_along_axis(sitting.direction_scores, np.abs(offsets).argmin(axis=1)[:, None], axis=1)
         return np.where(attended[:, 0] > sitting.criterion(), "yes", "no")
 
@@ -238,7 +243,7 @@ class Name(Answer):
 
     options: tuple[str, ...]
     needs = "categories"
-    form = "labels"
+    form: ClassVar[Form] = "labels"
 
     def obstacle(self, listener: Listener) -> str | None:
         unknown = [option for option in self.options if option not in listener.categories]
@@ -289,7 +294,10 @@ class LearnedKind(Answer):
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler
 
-        features, practice = sitting.percepts[0].parts()["features"].astype(float), sitting.sheet["practice"].to_numpy()
+        features, practice = (
+            sitting.percepts[0].parts()["features"].astype(float),
+            sitting.sheet["practice"].to_numpy(),
+        )
         linear = make_pipeline(StandardScaler(), LogisticRegression(max_iter=5000))
         return linear.fit(features[practice], sitting.sheet["target_kind"][practice].to_numpy(str)).predict(features)
 

@@ -35,7 +35,9 @@ def measures(trials: pd.DataFrame) -> pd.DataFrame:
     sources = source_counts(trials["target_azimuth"])
     targets = cell_numbers(trials["target_azimuth"])
     separation = (np.nanmax(targets, axis=1) - np.nanmin(targets, axis=1)) / np.maximum(sources - 1, 1)
-    by_separation = {f"hit_share_{word}": np.where(sources == n, hits, np.nan) for n, word in [(2, "two"), (3, "three")]}
+    by_separation = {
+        f"hit_share_{word}": np.where(sources == n, hits, np.nan) for n, word in [(2, "two"), (3, "three")]
+    }
     return pd.concat(
         [
             means(trials, sources, hit_share=hits, false_marks=false, false_mark_share=false / (15 - sources)),

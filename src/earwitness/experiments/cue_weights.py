@@ -81,7 +81,12 @@ EXPERIMENT = Experiment(
         Contrast(
             "duplex_effect",
             "how much more the ITD outweighs the ILD in the low band than in the high one",
-            (Term(1, "itd_weight", LOW), Term(-1, "ild_weight", LOW), Term(-1, "itd_weight", HIGH), Term(1, "ild_weight", HIGH)),
+            (
+                Term(1, "itd_weight", LOW),
+                Term(-1, "ild_weight", LOW),
+                Term(-1, "itd_weight", HIGH),
+                Term(1, "ild_weight", HIGH),
+            ),
             margin_floor=0.1,
         ),
         Contrast(

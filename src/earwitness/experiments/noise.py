@@ -59,7 +59,9 @@ EXPERIMENT = Experiment(
             unit="degrees",
             margin_floor=2.0,
         ),
-        Contrast("noise_error", "the error in the least noise", (Term(1, "error", "13.6"),), "degrees", 1.0, is_level=True),
+        Contrast(
+            "noise_error", "the error in the least noise", (Term(1, "error", "13.6"),), "degrees", 1.0, is_level=True
+        ),
     ),
     error_measures=("error",),
     highest_hz=16_000,

@@ -34,9 +34,9 @@ EXPERIMENT = Experiment(
     name="numerosity",
     title="How many sounds",
     citation="Zhong & Yost (2017). doi:10.1121/1.4981118.",
-    protocol="One to eight natural sounds of 1 s came from different azimuths. The reported number is the total mass of "
-    "a calibrated model's direction scores, or else their peaks above the marking criterion; for locating and naming, the true number was given. People report at most "
-    "about four talkers or three tones.",
+    protocol="One to eight natural sounds of 1 s came from different azimuths. The reported number is the total "
+    "mass of a calibrated model's direction scores, or else their peaks above the marking criterion; for locating and "
+    "naming, the true number was given. People report at most about four talkers or three tones.",
     assumptions=("From five sources on every category is present, so identification is scored up to four.",),
     design=design,
     stimulus=natural_scene,

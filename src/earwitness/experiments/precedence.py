@@ -34,7 +34,12 @@ def measures(trials: pd.DataFrame) -> pd.DataFrame:
     places = trials[["target_azimuth", "lag_azimuth"]].to_numpy(float)
     errors = dict(zip(["lead_error", "lag_error"], lateral_error(places.T, trials["response_azimuth"]), strict=True))
     if "response_azimuths" in trials:
-        frontal = pd.Series([to_cell(row[np.isfinite(row)]) for row in angles.mirror_to_front(cell_numbers(trials["response_azimuths"]))])
+        frontal = pd.Series(
+            [
+                to_cell(row[np.isfinite(row)])
+                for row in angles.mirror_to_front(cell_numbers(trials["response_azimuths"]))
+            ]
+        )
         _, paired = matched_responses(pd.Series([to_cell(row) for row in places]), frontal)
         paired = np.where(np.isnan(paired), paired[:, ::-1], paired)  # one answer stands for both bursts
         errors |= dict(zip(["lead_error_of_two", "lag_error_of_two"], (paired - places).T, strict=True))

@@ -7,8 +7,8 @@ import numpy as np
 from earwitness.core import angles
 from earwitness.core.listener import MASS_OF_A_SOURCE, Listener
 
-_TRIM = 0.25
-_SHARPNESS = 1.5
+_TRIM = 0.375
+_SHARPNESS = 1.25
 
 
 def strongest_directions(scores: np.ndarray, counts: np.ndarray, listener: Listener) -> np.ndarray:
@@ -25,7 +25,7 @@ def _by_mass(scores: np.ndarray, count: int, listener: Listener) -> np.ndarray:
     """Cut the scores into equal masses, one a source, and take the centre of each.
 
     Two close sources that merge into one peak then give two answers at that peak. The centre is the mean
-    of the middle half, with high scores given extra weight so that a low floor does not pull it inwards.
+    of the middle quarter, with high scores given extra weight so that a low floor does not pull it inwards.
     """
     grid, mass = listener.azimuths_deg, scores + 1e-9
     starts = np.arange(count)[:, None] / count

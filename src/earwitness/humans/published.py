@@ -60,7 +60,7 @@ def published_people(experiment: str) -> People | None:
         return None
     source = json.loads(shipped("human_data", experiment, "source.json").read_text(encoding="utf-8"))
     check_format(source.pop("format_version"), FORMAT_VERSION, f"The human data for '{experiment}'")
-    study, matrices, items = STUDIES[experiment], *(_shipped_table(experiment, n) for n in ("confusions", "items"))
+    study, matrices, items = (STUDIES[experiment], *(_shipped_table(experiment, n) for n in ("confusions", "items")))
     with_trials = study.datasets[0] if study.gives == "trials" else None
     return People(
         measures.assign(cell=""),

@@ -14,7 +14,7 @@ BINAURAL_FEATURES = 8
 _THRESHOLD = np.float32(pascals(5.0) ** 2)
 _DYNAMIC_RANGE = np.float32(1e-6)  # below the loudest band and frame of the sound
 _PHASE_LOCKING_ORDER = 12
-_UNAMBIGUOUS_HZ = 750  # above it, the interaural phase of a head wraps, and cannot be stretched
+_GAIN_NOISE_RISES_HZ = (1200, 2400)
 
 
 class Features(NamedTuple):
@@ -37,8 +37,9 @@ def encode(bands: Bands, draws: np.ndarray, ear: EarConfig, sampling_rate: int) 
     """Each ear's level, frequency, tonality and roughness; and the interaural cues, steady and at onsets."""
     noise, draws = ear.noise, draws[..., None] * ear.noise.scale
     centres = centre_frequencies(ear, sampling_rate).astype(np.float32)[:, None]
-    ild_drift, itd_drift, stretch = draws[:, 2, 0:1], draws[:, 2, 1:2], noise.cue_gain * draws[:, 2, 2:3]
-    gain_db = noise.band_gain_db * draws[:, 0:2] + noise.level_db * draws[:, 3:5]
+    ild_drift, itd_drift, stretch = draws[:, 2, 0:1], draws[:, 2, 1:2], noise.ild_stretch * draws[:, 2, 2:3]
+    band_gain_db = np.interp(np.log(centres), np.log(_GAIN_NOISE_RISES_HZ), noise.band_gain_db).astype(np.float32)
+    gain_db = band_gain_db * draws[:, 0:2] + noise.level_db * draws[:, 3:5]
     gain_db += noise.ild_drift_db / 2 * np.stack([-ild_drift, ild_drift], axis=1)
 
     loudest = bands.power.max(axis=(1, 2, 3), keepdims=True) + _THRESHOLD
@@ -69,7 +70,6 @@ def encode(bands: Bands, draws: np.ndarray, ear: EarConfig, sampling_rate: int) 
     frequency = np.abs(centres + offset)
     locking = 1 / (1 + np.minimum(frequency / ear.phase_locking_hz, 4) ** _PHASE_LOCKING_ORDER)
     jitter = noise.phase_rad * draws[:, 5] / locking + (2e-6 * np.pi * noise.itd_drift_us) * itd_drift * frequency
-    jitter += stretch * np.angle(bands.cross) * (frequency < _UNAMBIGUOUS_HZ)
     turn = (np.cos(jitter) + 1j * np.sin(jitter)) * np.sqrt(locking) * weight
 
     def cues(power: np.ndarray, cross: np.ndarray, strength: np.ndarray | float) -> list[np.ndarray]:

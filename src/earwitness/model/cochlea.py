@@ -96,7 +96,7 @@ def _summarise(signal: np.ndarray, frames: int, frame: int) -> Bands:
     cross = stepped(cross)
     # A step counts as an onset by how far it rises above what has just been heard.
     both = power[:, 0] + power[:, 1]
-    recent = lfilter(np.float32([0, 1 - _ADAPTATION]), np.float32([1, -_ADAPTATION]), both)
+    recent = lfilter(np.array([0, 1 - _ADAPTATION], "f"), np.array([1, -_ADAPTATION], "f"), both)
     onset = np.maximum(1 - 2 * recent / (both + np.float32(1e-20)), 0)
     now = framed(signal)
     return Bands(

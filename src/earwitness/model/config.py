@@ -15,6 +15,7 @@ from earwitness.core.listener import CATEGORIES, Readout
 from earwitness.core.settings import Settings, read_toml, with_changes
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Decibels = Annotated[float, Field(ge=0, le=30)]
 Width = Annotated[int, Field(ge=1, le=2048)]
 Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=12)]
 
@@ -23,26 +24,27 @@ class NoiseConfig(Settings):
     """Standard deviations of the ear's internal noise. None of it knows where a source is."""
 
     #: Multiplies all of them.
-    scale: float = Field(1.0, ge=0)
+    scale: float = Field(default=1.0, ge=0)
     #: Drawn once a trial, so shared by the two sounds of a discrimination.
-    band_gain_db: float = Field(3.0, ge=0)
-    itd_drift_us: float = Field(25.0, ge=0)
-    ild_drift_db: float = Field(1.0, ge=0)
-    #: Also once a trial: a share by which interaural differences are stretched, as in Weber's law.
-    cue_gain: float = Field(0.0, ge=0, le=0.5)
+    #: The gain of each band and ear: below 1.2 kHz, and above 2.4 kHz.
+    band_gain_db: tuple[Decibels, Decibels] = (2.0, 5.0)
+    itd_drift_us: float = Field(default=25.0, ge=0)
+    ild_drift_db: float = Field(default=1.0, ge=0)
+    #: Also once a trial: a share by which level differences are stretched, as in Weber's law.
+    ild_stretch: float = Field(default=0.0, ge=0, le=0.5)
     #: Drawn for each sound and band.
-    phase_rad: float = Field(0.15, ge=0)
-    level_db: float = Field(0.7, ge=0)
+    phase_rad: float = Field(default=0.15, ge=0)
+    level_db: float = Field(default=0.7, ge=0)
 
 
 class EarConfig(Settings):
     kind: Literal["cochlea", "waveform"] = "cochlea"
-    frame_ms: int = Field(40, ge=4, le=200, multiple_of=4)
-    bands: int = Field(32, ge=24, le=128)
-    lowest_hz: float = Field(80.0, ge=20, le=1000)
+    frame_ms: int = Field(default=40, ge=4, le=200, multiple_of=4)
+    bands: int = Field(default=32, ge=24, le=128)
+    lowest_hz: float = Field(default=80.0, ge=20, le=1000)
     #: Relative to the human auditory filter.
-    filter_width: float = Field(1.0, ge=0.5, le=5)
-    phase_locking_hz: float = Field(1200.0, gt=0)
+    filter_width: float = Field(default=1.0, ge=0.5, le=5)
+    phase_locking_hz: float = Field(default=1200.0, gt=0)
     noise: NoiseConfig = NoiseConfig()
 
 
@@ -55,7 +57,7 @@ class NetworkConfig(Settings):
     layer_norm: bool = True
     #: After each GRU, by depth; the last value serves for all deeper ones.
     dropout: Annotated[tuple[Annotated[float, Field(ge=0, lt=1)], ...], Field(min_length=1)] = (0.0,)
-    what_dropout: float = Field(0.2, ge=0, lt=1)
+    what_dropout: float = Field(default=0.2, ge=0, lt=1)
     residual: bool = True
     join_ears: Literal["features", "time"] = "features"
     pooling: Literal["mean_and_max", "flatten"] = "mean_and_max"
@@ -92,47 +94,47 @@ class WorldConfig(Settings):
 
     design: Literal["random", "pairs"] = "random"
     heads: Annotated[tuple[str, ...], Field(min_length=1)] = ("kemar",)
-    head_size_range: float = Field(0.08, ge=0, le=0.3)
-    environments: int = Field(64, ge=1, le=512)
+    head_size_range: float = Field(default=0.08, ge=0, le=0.3)
+    environments: int = Field(default=64, ge=1, le=512)
     room_share: Share = 0.7
-    longest_rt60_s: float = Field(0.7, ge=0.1, le=2)
+    longest_rt60_s: float = Field(default=0.7, ge=0.1, le=2)
     #: The chances of one, two, three ... sources.
     source_counts: Annotated[tuple[Share, ...], Field(min_length=1, max_length=8)] = (0.35, 0.45, 0.2)
     background_share: Share = 0.5
-    lowest_snr_db: float = Field(-12.0, le=30)
+    lowest_snr_db: float = Field(default=-12.0, le=30)
     synthetic_share: Share = 0.25
     short_share: Share = 0.2
-    spectrum_rove_db: float = Field(4.0, ge=0, le=20)
+    spectrum_rove_db: float = Field(default=4.0, ge=0, le=20)
     speed_rove: bool = True
     #: Scenes for each pair of azimuths and pair of categories, in the `pairs` design.
-    pair_repeats: int = Field(30, ge=1, le=1000)
+    pair_repeats: int = Field(default=30, ge=1, le=1000)
 
 
 class TrainingConfig(Settings):
-    steps: int = Field(6000, ge=1)
-    batch_size: int = Field(96, ge=1, le=4096)
+    steps: int = Field(default=6000, ge=1)
+    batch_size: int = Field(default=96, ge=1, le=4096)
     optimiser: Literal["adam", "muon"] = "adam"
-    learning_rate: float = Field(0.003, gt=0)
+    learning_rate: float = Field(default=0.003, gt=0)
     schedule: Literal["decay", "constant"] = "decay"
-    weight_decay: float = Field(0.05, ge=0)
-    where_weight: float = Field(4.0, ge=0)
-    kind_weight: float = Field(0.0, ge=0)
-    target_blur_deg: float = Field(3.5, ge=0)
-    validate_every: int = Field(500, ge=1)
-    validation_scenes: int = Field(1500, ge=1)
-    patience: int = Field(6, ge=1)
-    min_improvement: float = Field(0.0, ge=0)
+    weight_decay: float = Field(default=0.05, ge=0)
+    where_weight: float = Field(default=4.0, ge=0)
+    kind_weight: float = Field(default=0.0, ge=0)
+    target_blur_deg: float = Field(default=3.5, ge=0)
+    validate_every: int = Field(default=500, ge=1)
+    validation_scenes: int = Field(default=1500, ge=1)
+    patience: int = Field(default=6, ge=1)
+    min_improvement: float = Field(default=0.0, ge=0)
     #: What a validation loss must improve on. The thesis compares with the previous one.
     improve_on: Literal["best", "previous"] = "best"
     precision: Literal["auto", "float32"] = "auto"
 
 
 class Config(Settings):
-    seed: int = Field(1, ge=0)
-    sampling_rate: int = Field(16_000, ge=8000, le=96_000, multiple_of=1000)
-    duration_s: float = Field(1.0, ge=0.4, le=10)
-    azimuth_step_deg: float = Field(5.0, ge=1, le=90)
-    azimuth_limit_deg: float = Field(90.0, gt=0, le=180)
+    seed: int = Field(default=1, ge=0)
+    sampling_rate: int = Field(default=16_000, ge=8000, le=96_000, multiple_of=1000)
+    duration_s: float = Field(default=1.0, ge=0.4, le=10)
+    azimuth_step_deg: float = Field(default=5.0, ge=1, le=90)
+    azimuth_limit_deg: float = Field(default=90.0, gt=0, le=180)
     categories: Annotated[tuple[str, ...], Field(min_length=2)] = CATEGORIES
     readout: Readout = "mass"
     #: The experiments consulted while this recipe was chosen; reports mark them as fitted.

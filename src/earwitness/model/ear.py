@@ -26,7 +26,7 @@ class Ear:
         """The number of features in a frame, for one ear and for the brainstem."""
         if self.config.kind == "waveform":
             return self._frame_samples, 0
-        return self.config.bands * brainstem.MONAURAL_FEATURES, self.config.bands * brainstem.BINAURAL_FEATURES
+        return (self.config.bands * brainstem.MONAURAL_FEATURES, self.config.bands * brainstem.BINAURAL_FEATURES)
 
     @property
     def _frame_samples(self) -> int:

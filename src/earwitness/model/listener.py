@@ -89,7 +89,9 @@ def load_runs(folder: Path, name: str, changes: Mapping[str, Any] | None = None)
     for run in found:
         config = load_config(run / runs.CONFIG, changes)
         try:
-            listeners.append(NetworkListener(run.resolve().name, config, safetensors.torch.load_file(run / runs.WEIGHTS)))
+            listeners.append(
+                NetworkListener(run.resolve().name, config, safetensors.torch.load_file(run / runs.WEIGHTS))
+            )
         except RuntimeError:
             raise InputError(f"The weights in '{run}' do not fit the network in its {runs.CONFIG}.") from None
     if len({each.config.model_copy(update={"seed": 0}) for each in listeners}) > 1:

@@ -1,6 +1,6 @@
 """The two-ear, two-branch GRU of Busser (2022)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -78,7 +78,9 @@ class BinauralGRU(nn.Module):
         steps = ear.frames(config.samples) * (2 if plan.join_ears == "time" else 1)
         pooled = steps if plan.pooling == "flatten" else 2
         self.what_dropout = nn.Dropout(plan.what_dropout)
-        self.what_output = nn.Linear(pooled * (plan.what_widths if separate else plan.where_widths)[-1], len(config.categories))
+        self.what_output = nn.Linear(
+            pooled * (plan.what_widths if separate else plan.where_widths)[-1], len(config.categories)
+        )
         self.where_output = nn.Linear(pooled * plan.where_widths[-1], len(config.azimuths_deg))
         nn.init.constant_(self.where_output.bias, -2.5)  # most directions are silent
         for name, share in plan.silenced:
@@ -91,11 +93,16 @@ class BinauralGRU(nn.Module):
 
     def layers(self) -> dict[str, nn.Module]:
         """Each layer by name. Their outputs are `[steps, batch, units]`."""
-        stages = {"left_ear": self.left, "right_ear": self.right, "brainstem": [self.brainstem], "spiking": [self.spiking]}
+        stages: dict[str, Iterable] = {
+            "left_ear": self.left,
+            "right_ear": self.right,
+            "brainstem": [self.brainstem],
+            "spiking": [self.spiking],
+        }
         return {
             name: module
             for stage, names in self._names.items()
-            for name, module in zip(names, stages.get(stage) or getattr(self, stage), strict=True)  # type: ignore[call-overload]
+            for name, module in zip(names, stages.get(stage) or getattr(self, stage), strict=True)
         }
 
     def forward(self, ears: Tensor, brainstem: Tensor) -> Output:

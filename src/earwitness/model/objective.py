@@ -47,8 +47,8 @@ class Batches(torch.utils.data.Dataset[Batch]):
     def __getitem__(self, number: int) -> Batch:
         config = self.world.config
         scenes = self.world.scenes(self.split, number)
-        seeds = generator(config.seed, "ear", self.split, number).integers(2**62, size=(len(scenes.spectra), 1))
-        seeds = seeds * [1, 0]
+        trials = generator(config.seed, "ear", self.split, number).integers(2**62, size=(len(scenes.spectra), 1))
+        seeds = trials * np.array([1, 0])
         if config.impairments:
             audio = fft.irfft(scenes.spectra)[..., : scenes.samples]
             periphery = self._ear.receive(impair(config.impairments, audio, config.sampling_rate, seeds))
@@ -69,7 +69,9 @@ def blank_batch(config: Config, dtype: torch.dtype) -> Batch:
     frames, (monaural, binaural) = ear.frames(config.samples), ear.sizes
     widths = {"what": len(config.categories), "kind": 1, "where": len(config.azimuths_deg)}
     features = {"ears": torch.zeros(size, 2, frames, monaural), "brainstem": torch.zeros(size, frames, binaural)}
-    return {name: each.to(dtype) for name, each in features.items()} | {name: torch.zeros(size, n) for name, n in widths.items()}
+    return {name: each.to(dtype) for name, each in features.items()} | {
+        name: torch.zeros(size, n) for name, n in widths.items()
+    }
 
 
 class Objective(nn.Module):

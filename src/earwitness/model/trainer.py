@@ -43,10 +43,12 @@ def fast_dtype(settings: TrainingConfig, device: torch.device) -> torch.dtype:
 def build_optimisers(module: nn.Module, settings: TrainingConfig) -> list[torch.optim.Optimizer]:
     """Adam with weight decay; with `muon`, the hidden matrices get orthogonalised updates instead."""
     named = dict(module.named_parameters())
-    hidden = [name for name, p in named.items() if settings.optimiser == "muon" and p.ndim == 2 and "output" not in name]
+    hidden = [
+        name for name, p in named.items() if settings.optimiser == "muon" and p.ndim == 2 and "output" not in name
+    ]
     others = [p for name, p in named.items() if name not in hidden]
     rate, decay = settings.learning_rate, settings.weight_decay
-    groups = [
+    groups: list[dict] = [
         {"params": [p for p in others if p.ndim > 1]},
         {"params": [p for p in others if p.ndim <= 1], "weight_decay": 0.0},
     ]

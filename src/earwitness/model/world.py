@@ -152,7 +152,9 @@ class RandomWorld:
                 # The worst noise is for lone sources: among others they could not be heard at all.
                 snr_db = rng.uniform(world.lowest_snr_db + 15 * (count > 1), 15 + 20 * (count > 1))
                 colouring = self._colourings[length][rng.integers(128)] * self._pink[length]
-                colouring *= signals.pascals(level_db - snr_db) / np.sqrt(np.vdot(colouring, colouring) / len(colouring))
+                colouring *= signals.pascals(level_db - snr_db) / np.sqrt(
+                    np.vdot(colouring, colouring) / len(colouring)
+                )
                 mix([(colouring, place.noises[length][rng.integers(_BACKGROUNDS)])], ears)
         return Scenes(spectra, samples, azimuths, clips)
 
@@ -174,7 +176,7 @@ class RandomWorld:
                 sound = self._sounds[clip] if clip >= 0 else self._synthetic[int(pick * _SYNTHETIC_SOUNDS)]
                 signal = sound.window(round(room * (min(1, 0.05 * 40**span) if short else 1)), place)
                 start = int(delay**3 * (room - len(signal)))
-                signal = signals.ramped(signal, round(rate * 0.001 * 100**ramp))
+                signal = signals.ramped(signal, round(rate * 0.001 * 100**ramp**2))
                 wave[start : start + len(signal)] = signals.at_level(signal, levels_db[member])
             for member, spectrum in zip(members, signals.fitted_to(fft.rfft(waves), length // 2 + 1), strict=True):
                 spectra[member] = spectrum * self._colourings[length][rng.integers(128)]

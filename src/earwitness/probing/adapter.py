@@ -29,15 +29,21 @@ _TRIAL_AZIMUTHS_DEG = (-60, -45, -30, 30, 45, 60, 0)
 
 class FunctionListener(Listener):
     def __init__(
-        self, function: Callable, name: str, sampling_rate: int, grid_deg: np.ndarray, categories: tuple[str, ...], sign: int
+        self,
+        function: Callable,
+        name: str,
+        sampling_rate: int,
+        grid_deg: np.ndarray,
+        categories: tuple[str, ...],
+        sign: int,
     ) -> None:
-        self.function, self.name, self.sampling_rate, self.categories = function, name, sampling_rate, categories
+        self.function, self.name, self.sampling_rate, self.categories = (function, name, sampling_rate, categories)
         self._sign, self._order = sign, np.argsort(grid_deg)
         self.azimuths_deg = grid_deg[self._order]
         torch = sys.modules.get("torch")
         self._torch = torch if torch and isinstance(function, torch.nn.Module) else None
         try:
-            self._takes_seeds = "seeds" in inspect.signature(function.forward if self._torch else function).parameters  # type: ignore[attr-defined]
+            self._takes_seeds = "seeds" in inspect.signature(getattr(function, "forward", function)).parameters
         except (TypeError, ValueError):
             self._takes_seeds = False
 
@@ -47,9 +53,10 @@ class FunctionListener(Listener):
         except InputError:
             raise
         except Exception as error:
+            advice = "" if self.window_s else "; if it takes one length only, pass window_s"
             raise InputError(
                 f"The model '{self.name}', given float32 audio of shape {list(audio.shape)} (batch, ears, samples), "
-                f"failed with {where_it_failed(error)}{'' if self.window_s else '; if it takes one length only, pass window_s'}."
+                f"failed with {where_it_failed(error)}{advice}."
             ) from error
         if "azimuth_deg" in parts and parts["azimuth_deg"].shape == (len(audio), 1):
             parts["azimuth_deg"] = parts["azimuth_deg"][:, 0]
@@ -97,7 +104,9 @@ class FunctionListener(Listener):
                 f"where {list(shape)} is needed{f'; {advice}' if not widths.get(name) else ''}."
             )
         if not np.isfinite(values).all():
-            raise InputError(f"The model '{self.name}' returned NaN or infinite {name}; look for a log of, or division by, zero.")
+            raise InputError(
+                f"The model '{self.name}' returned NaN or infinite {name}; look for a log of, or division by, zero."
+            )
 
 
 def _as_array(values: Any) -> np.ndarray:
@@ -173,7 +182,9 @@ def make_model(
     listeners = []
     for number, each in enumerate(functions, 1):
         label = name if len(functions) == 1 else f"{name}{number}"
-        listener = FunctionListener(each, label, int(sampling_rate), grid, tuple(c.lower().replace(" ", "_") for c in categories), sign)
+        listener = FunctionListener(
+            each, label, int(sampling_rate), grid, tuple(c.lower().replace(" ", "_") for c in categories), sign
+        )
         listener.full_circle = bool(len(grid) and np.ptp(grid) > 270) if full_circle is None else full_circle
         listener.window_s = window_s
         _try_out(listener, check_sides)

@@ -1,6 +1,7 @@
 """Running several experiments on several models."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ def run_battery(models: Sequence[Model], experiments: Sequence[Experiment], cont
     runner, outcomes = Runner(models, context), []
     with progress("Probing", len(experiments)) as advance:
         for experiment in experiments:
-            outcomes.append(_run(runner, experiment, lambda share, name=experiment.name: advance(share, name)))  # type: ignore[misc]
+            outcomes.append(_run(runner, experiment, partial(advance, status=experiment.name)))
     return outcomes
 
 
@@ -43,11 +44,10 @@ def _run(runner: Runner, experiment: Experiment, advance: Callable[[float], None
     return Outcome(experiment, pd.concat(tables, ignore_index=True), skipped, notes, sounds)
 
 
-def _recorded(
-    experiment: Experiment, models: Sequence[Model], skipped: dict[str, str], reason: str
-) -> Outcome:
+def _recorded(experiment: Experiment, models: Sequence[Model], skipped: dict[str, str], reason: str) -> Outcome:
     """Where the audio has not been fetched, a shipped network's recorded trials stand in for fresh ones."""
-    tables, notes = [], {}
+    tables: list[pd.DataFrame] = []
+    notes: dict[str, list[str]] = {}
     for folder in sorted(shipped("model_runs").glob("*/recorded")):
         index = stored.read_index(folder)
         (facts,) = index["models"]
@@ -56,7 +56,9 @@ def _recorded(
             recorded = stored.load_outcome(folder, experiment)
             sheet = recorded.by_observer[facts["name"]]
             tables.insert(0, sheet.assign(observer=model.name))
-            tables += [] if notes else [trials for name, trials in recorded.by_observer.items() if name != facts["name"]]
+            tables += (
+                [] if notes else [trials for name, trials in recorded.by_observer.items() if name != facts["name"]]
+            )
             notes[model.name] = [
                 f"its trials are recorded ones (seed {index['seed']}), not fresh. {reason.rstrip('.')}",
                 *recorded.caveats[facts["name"]],

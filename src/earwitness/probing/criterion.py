@@ -22,8 +22,8 @@ _SCENES = 450
 def marking_criteria(listeners: Sequence[Listener], renderer: Callable[[int, str | None], Renderer]) -> list[float]:
     """For each listener, the criterion that maximises the hit rate minus the false-alarm rate (Youden's J).
 
-    The scenes have one to three sounds, at 13 directions, from the starter set's validation split, and are the same for every
-    listener, seed and machine.
+    The scenes have one to three sounds, at 13 directions, from the starter set's validation split, and are the
+    same for every listener, seed and machine.
     """
     corpus, rng = load_corpus("starter"), generator("criterion")
     sheet = random_sheet(corpus.split("valid"), [1, 2, 3] * (_SCENES // 3), _OPTIONS_DEG, rng)

@@ -69,7 +69,7 @@ def play(
     def work(batch: range) -> list[Percept]:
         percepts: dict[int, Percept] = {}
         for audience in audiences:
-            by_length = defaultdict(dict[int, np.ndarray])  # type: ignore[var-annotated]
+            by_length: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
             for index in batch:
                 sound = renderer(*audience).render(scenes[index], *seeds[index])
                 by_length[sound.shape[-1]][index] = sound
@@ -83,7 +83,7 @@ def play(
                         with nullcontext() if listener.thread_safe else _one_at_a_time:
                             parts[number].append(hear(listener, audio, seeds[list(sounds)]))
             for number, heard in parts.items():
-                percepts[number] = Percept.combine(heard, np.concatenate).map(lambda values, o=order: values[o])  # type: ignore[misc]
+                percepts[number] = Percept.combine(heard, np.concatenate)[order]
         advance(len(batch))
         return [percepts[number] for number in range(len(listeners))]
 

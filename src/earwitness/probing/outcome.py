@@ -33,7 +33,14 @@ class ModelFacts:
 
     @classmethod
     def of(cls, model: Model) -> "ModelFacts":
-        return cls(model.name, len(model.listeners), model.description, sorted(model.fitted), dict(model.provenance), model.intact)
+        return cls(
+            model.name,
+            len(model.listeners),
+            model.description,
+            sorted(model.fitted),
+            dict(model.provenance),
+            model.intact,
+        )
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,9 @@ def write_trials(trials: pd.DataFrame, experiment: str, path: Path) -> dict[str,
     """Store trials, and give the type of each column for reading them back."""
     stored = trials.assign(format_version=FORMAT_VERSION, experiment=experiment)
     write_csv(stored[["format_version", "experiment", *trials.columns]], path)
-    return {name: {"b": "bool", "i": "int64", "f": "float64"}.get(kind.kind, "str") for name, kind in trials.dtypes.items()}
+    return {
+        name: {"b": "bool", "i": "int64", "f": "float64"}.get(kind.kind, "str") for name, kind in trials.dtypes.items()
+    }
 
 
 def read_stored_trials(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
@@ -94,7 +103,12 @@ def save_outcomes(
         columns = write_trials(outcome.trials, name, folder / "trials" / f"{name}.csv") if len(outcome.trials) else {}
         notes = {"skipped": outcome.skipped, "caveats": outcome.caveats, "sounds": outcome.sounds}
         entries[name] = {"rows": len(outcome.trials), "columns": columns, **notes}
-    index = {"format_version": FORMAT_VERSION, **settings, "models": [asdict(m) for m in models], "experiments": entries}
+    index = {
+        "format_version": FORMAT_VERSION,
+        **settings,
+        "models": [asdict(m) for m in models],
+        "experiments": entries,
+    }
     write_text(folder / INDEX, json.dumps(index, indent=1, ensure_ascii=False) + "\n")
 
 
@@ -108,7 +122,7 @@ def read_index(folder: Path) -> dict:
 
 
 def load_outcome(folder: Path, experiment: Experiment) -> Outcome:
-    entry, path = read_index(folder)["experiments"][experiment.name], folder / "trials" / f"{experiment.name}.csv"
+    entry, path = (read_index(folder)["experiments"][experiment.name], folder / "trials" / f"{experiment.name}.csv")
     try:
         trials = read_stored_trials(path, entry["columns"]) if entry["rows"] else pd.DataFrame()
     except InputError:

@@ -64,7 +64,7 @@ def caveats(session: Session, listener: Listener) -> list[str]:
     grid = listener.azimuths_deg if len(listener.azimuths_deg) else np.array([-90, 90])
     limits = f"its range of {grid[0]:g}° to {grid[-1]:g}°"
     options = [each for answer in experiment.answers.values() for each in getattr(answer, "options_deg", None) or ()]
-    targets = cell_numbers(session.sheet["target_azimuth"]) if "target_azimuth" in session.sheet else []
+    targets = cell_numbers(session.sheet["target_azimuth"]) if "target_azimuth" in session.sheet else np.empty(0)
     for what, values in [("targets", targets), ("response options", options)]:
         if not listener.full_circle and np.any((np.asarray(values) < grid[0]) | (np.asarray(values) > grid[-1])):
             found.append(f"some {what} lie outside {limits}")
@@ -116,7 +116,7 @@ class Runner:
         percepts = play(scenes, session.seeds.reshape(-1, 2), listeners, self._renderer, advance)
         tables = []
         for (model, listener), percept in zip(pairs, percepts, strict=True):
-            by_sound = [percept.map(lambda values, first=first: values[first::sounds]) for first in range(sounds)]  # type: ignore[misc]
+            by_sound = [percept[first::sounds] for first in range(sounds)]
             rng = generator(self.context.seed, experiment.name, "ties", listener.name)
             sitting = Sitting(listener, session.sheet, by_sound, partial(self._criterion, listener), rng)
             responses = {c: a.decide(sitting) for c, a in experiment.answers.items() if not a.obstacle(listener)}
@@ -125,7 +125,12 @@ class Runner:
 
     def unplayable(self, session: Session, listener: Listener) -> str | None:
         """Why the stimuli cannot be made at this listener's rate, if they cannot."""
-        examples = {source.sound: trial[0] for trial in session.scenes for source in trial[0].sources if not hasattr(source.sound, "path")}
+        examples = {
+            source.sound: trial[0]
+            for trial in session.scenes
+            for source in trial[0].sources
+            if not hasattr(source.sound, "path")
+        }
         try:
             for scene in examples.values():
                 self._renderer(listener.sampling_rate, listener.head).render(scene, 0)

@@ -29,7 +29,9 @@ def write_stimuli(session: Session, context: Context, sampling_rate: int, folder
     (folder / "wav").mkdir()
     sounds = session.seeds.shape[1]
     files = {
-        "file" if sound == 0 else f"file_{sound + 1}": [f"wav/{trial:05d}{'abcdefgh'[sound] * (sounds > 1)}.wav" for trial in session.sheet["trial"]]
+        "file" if sound == 0 else f"file_{sound + 1}": [
+            f"wav/{trial:05d}{'abcdefgh'[sound] * (sounds > 1)}.wav" for trial in session.sheet["trial"]
+        ]
         for sound in range(sounds)
     }
     with progress("Writing stimuli", len(session.sheet)) as advance:
@@ -37,22 +39,38 @@ def write_stimuli(session: Session, context: Context, sampling_rate: int, folder
             for scene, seed, name in zip(scenes, seeds, names, strict=True):
                 soundfile.write(folder / name, renderer.render(scene, *seed).T, sampling_rate, "FLOAT")
             advance()
-    front = {"format_version": FORMAT_VERSION, "experiment": experiment.name, "seed": context.seed, "scale": context.scale, "listener": "", **files}
+    front = {
+        "format_version": FORMAT_VERSION,
+        "experiment": experiment.name,
+        "seed": context.seed,
+        "scale": context.scale,
+        "listener": "",
+        **files,
+    }
     sheet = session.sheet.assign(**front, **dict.fromkeys(experiment.answers, ""))
     write_csv(sheet[[*front, *session.sheet.columns, *experiment.answers]], folder / SHEET)
-    lines = [f"  {column}{' (optional)' * answer.optional}: {answer.instruction()}" for column, answer in experiment.answers.items()]
+    lines = [
+        f"  {column}{' (optional)' * answer.optional}: {answer.instruction()}"
+        for column, answer in experiment.answers.items()
+    ]
     write_text(
         folder / "README.txt",
         f"{experiment.title or experiment.name}\n\n{experiment.protocol}\n\n"
-        f"The WAVs are {sampling_rate} Hz, left ear first, and their samples are pascals; do not normalise them one by one.\n"
-        f"For each row of {SHEET}, play its file{'s in order' * (sounds > 1)} and fill in:\n" + "\n".join(lines) + "\n\n"
-        "An empty answer is a missed trial. For several networks or people, repeat the rows and name each under 'listener'.\n"
+        f"The WAVs are {sampling_rate} Hz, left ear first, and their samples are pascals; do not "
+        "normalise them one by one.\n"
+        f"For each row of {SHEET}, play its file{'s in order' * (sounds > 1)} and fill in:\n"
+        + "\n".join(lines)
+        + "\n\n"
+        "An empty answer is a missed trial. For several networks or people, repeat the rows and name "
+        "each under 'listener'.\n"
         "The rows are in order of condition: shuffle them for people. Keep the other columns, then run:\n"
         f"  earwitness compare --responses {SHEET} --out report\n",
     )
 
 
-def read_responses(table: pd.DataFrame, experiment: Experiment, observer: str, where: Callable[[pd.Series], str]) -> Outcome:
+def read_responses(
+    table: pd.DataFrame, experiment: Experiment, observer: str, where: Callable[[pd.Series], str]
+) -> Outcome:
     """One experiment's rows of a filled sheet, as text, turned into trials.
 
     The design's columns are taken from the sheet, so it is scored as it was heard, whatever corpus is here.
@@ -100,11 +118,27 @@ def _typed(cells: pd.Series) -> pd.Series:
 
 def _answers(cells: pd.Series, answer: Answer, where: Callable[[pd.Series], str]) -> pd.Series:
     def refuse(bad: pd.Series) -> InputError:
-        return InputError(f"{where(bad)} has '{cells[bad].iloc[0]}' under '{cells.name}', which takes {answer.instruction()}.")
+        return InputError(
+            f"{where(bad)} has '{cells[bad].iloc[0]}' under '{cells.name}', which takes {answer.instruction()}."
+        )
 
-    words = cells.str.lower().replace(NOTHING, "").str.replace(r"[\[\];]|,\s", " ", regex=True).str.split().explode().dropna().astype("str")
+    words = (
+        cells.str.lower()
+        .replace(NOTHING, "")
+        .str.replace(r"[\[\];]|,\s", " ", regex=True)
+        .str.split()
+        .explode()
+        .dropna()
+        .astype("str")
+    )
     if answer.form == "labels":
-        allowed = answer.options if isinstance(answer, Name) else ("left", "right") if isinstance(answer, LeftOrRight) else None
+        allowed = (
+            answer.options
+            if isinstance(answer, Name)
+            else ("left", "right")
+            if isinstance(answer, LeftOrRight)
+            else None
+        )
         bad, values = ~words.isin(allowed or words.unique()), words
     else:
         values = to_numbers(words).mask(words == "-inf", -np.inf)

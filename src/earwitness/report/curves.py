@@ -1,6 +1,7 @@
 """Figures of measures against conditions."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,9 @@ def curve_plot(curves: pd.DataFrame, singles: pd.DataFrame, panel: Panel, models
     cells = list(dict.fromkeys(curves["cell"]))[:MOST_CELLS_DRAWN]
     curves, singles = (each[each["cell"].isin(cells)] for each in (curves, singles))
     who = singles.groupby("observer")["listener"]
-    singles = singles[(who.transform("nunique") > 1) & (who.transform(lambda n: pd.factorize(n)[0]) < MOST_LISTENERS_DRAWN)]
+    singles = singles[
+        (who.transform("nunique") > 1) & (who.transform(lambda n: pd.factorize(n)[0]) < MOST_LISTENERS_DRAWN)
+    ]
     real = pd.concat([curves.loc[~curves["observer"].isin(NULL_LISTENERS), "mean"], singles["value"]])
     pad = 0.06 * (np.ptp(real) or 1)
     limits = (real.min() - pad, real.max() + pad)
@@ -37,7 +40,11 @@ def curve_plot(curves: pd.DataFrame, singles: pd.DataFrame, panel: Panel, models
     def placed(table: pd.DataFrame) -> pd.DataFrame:
         """Observers stand side by side where the conditions are names."""
         rank = table["observer"].map({name: index - (len(order) - 1) / 2 for index, name in enumerate(order)})
-        x = table["condition"].astype(float) if numeric else table["condition"].map(conditions.index) + rank * 0.6 / len(order)
+        x = (
+            table["condition"].astype(float)
+            if numeric
+            else table["condition"].map(conditions.index) + rank * 0.6 / len(order)
+        )
         strips = style.in_order(table["cell"].map(style.wrapped), [style.wrapped(cell) for cell in cells])
         return table.assign(x=x.astype(float), cell=strips, observer=style.in_order(table["observer"], order))
 
@@ -64,22 +71,21 @@ def curve_plot(curves: pd.DataFrame, singles: pd.DataFrame, panel: Panel, models
         + (p9.facet_wrap("cell", ncol=columns) if cells != [""] else None)
         + p9.coord_cartesian(ylim=limits)
         + p9.labs(x=panel.x_label, y=panel.y_label)
-        + style.theme(*size, **({"axis_text_x": p9.element_text(rotation=40, ha="right")} if crowded else {}))
+        + style.theme(*size, axis_text_x=style.tick_labels(slanted=crowded))
     )
 
 
-def _x_scale(conditions: list[str], x: pd.Series, numeric: bool, logarithmic: bool) -> object:
+def _x_scale(conditions: list[str], x: pd.Series, numeric: bool, logarithmic: bool) -> Any:
     if not numeric:
         labels = [text.replace("_", " ")[:30] for text in conditions]
         return p9.scale_x_continuous(breaks=list(range(len(labels))), labels=labels, limits=(-0.5, len(labels) - 0.5))
     values = np.unique(x)
     gaps = np.diff(np.log(values) if logarithmic else values)
+    breaks: dict[str, Any] = {}
     if len(values) > 1 and len(values) <= 9 and gaps.min() > gaps.sum() / 14:
         breaks = {"breaks": list(values), "labels": [label(round(each, 3)).replace("-", "−") for each in values]}
     elif values[0] == -90 and values[-1] == 90:
         breaks = {"breaks": list(range(-90, 91, 30))}
-    else:
-        breaks = {}
     return (p9.scale_x_log10 if logarithmic else p9.scale_x_continuous)(**breaks)
 
 
@@ -87,13 +93,16 @@ def criterion_plot(curves: pd.DataFrame, measures: pd.DataFrame, models: Sequenc
     """Each model's hits against false marks over all criteria, with the listeners and its own criterion on it."""
     points = measures[measures["observer"].isin([HUMAN, *models]) & measures["condition"].isin(["2", "3"])]
     points = points.pivot_table("value", ["observer", "listener", "condition"], "measure").reset_index()
-    curves = curves[curves["sources"].isin([2, 3])].assign(observer=curves["model"], condition=curves["sources"].astype(str))
+    curves = curves[curves["sources"].isin([2, 3])].assign(
+        observer=curves["model"], condition=curves["sources"].astype(str)
+    )
+    points, curves = (each.assign(sources=each["condition"] + " sources") for each in (points, curves))
     order = [name for name in (HUMAN, *models) if name in set(points["observer"])]
     return (
         p9.ggplot(points, p9.aes("false_marks", "hit_share", color="observer"))
         + p9.geom_path(data=curves, size=0.8, show_legend=False)
         + p9.geom_point(p9.aes(shape="observer"), size=1.8, alpha=0.65, stroke=0)
-        + p9.facet_wrap("condition", labeller=lambda count: f"{count} sources")
+        + p9.facet_wrap("sources")
         + style.observer_scales(order, models, ("color", "shape"))
         + p9.coord_cartesian(xlim=(0, max(6, points["false_marks"].max())), ylim=(0, 1))
         + p9.labs(x="False marks a trial", y="Share of true directions marked")
@@ -118,7 +127,9 @@ def contrast_plot(contrasts: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
     """Each difference from people, in margins, with the band inside which it counts as equivalent."""
     names = list(dict.fromkeys(contrasts["contrast"]))[:40]
     contrasts = contrasts[contrasts["contrast"].isin(names)]
-    offset = contrasts["model"].map({name: (index - (len(models) - 1) / 2) * 0.6 / len(models) for index, name in enumerate(models)})
+    offset = contrasts["model"].map(
+        {name: (index - (len(models) - 1) / 2) * 0.6 / len(models) for index, name in enumerate(models)}
+    )
     scaled = {name: contrasts[name] / contrasts["margin"] for name in ("difference", "ci_low", "ci_high")}
     table = contrasts.assign(**scaled, observer=contrasts["model"], y=-contrasts["contrast"].map(names.index) - offset)
     reach = float(np.clip(table[["ci_low", "ci_high"]].abs().max().max(), 2, 8))
@@ -130,7 +141,11 @@ def contrast_plot(contrasts: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
         + p9.geom_segment(p9.aes(x="ci_low", xend="ci_high", yend="y"), size=0.7, show_legend=False)
         + p9.geom_point(p9.aes(shape="observer"), size=2)
         + style.observer_scales(list(table["observer"]), models, ("color", "shape"))
-        + p9.scale_y_continuous(breaks=[-i for i in range(len(names))], labels=[style.wrapped(n, 44) for n in names], limits=(0.5 - len(names), 0.5))
+        + p9.scale_y_continuous(
+            breaks=[-i for i in range(len(names))],
+            labels=[style.wrapped(n, 44) for n in names],
+            limits=(0.5 - len(names), 0.5),
+        )
         + p9.coord_cartesian(xlim=(-reach, reach))
         + p9.labs(x="Model minus people, in margins", y="")
         + style.theme(7, 1.1 + len(names) * (0.2 + 0.06 * len(models)))

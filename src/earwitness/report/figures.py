@@ -38,9 +38,14 @@ def plan_figures(material: Material) -> list[Figure]:
         "Each planned contrast, model minus people, with its 95% interval. It is equivalent if the whole interval lies "
         "in the grey band. A difference beyond the axis is drawn at its edge."
     )
-    overview = [Figure("contrasts", "", caption, partial(curves.contrast_plot, tested, models), True)] if len(tested) else []
+    overview = (
+        [Figure("contrasts", "", caption, partial(curves.contrast_plot, tested, models), True)] if len(tested) else []
+    )
     return overview + [
-        figure for outcome in material.outcomes for plan in (_curve_figures, _other_figures) for figure in plan(material, outcome.experiment)
+        figure
+        for outcome in material.outcomes
+        for plan in (_curve_figures, _other_figures)
+        for figure in plan(material, outcome.experiment)
     ]
 
 
@@ -73,7 +78,13 @@ def _curve_figures(material: Material, experiment: Experiment) -> Iterator[Figur
         if len(means) and not means["observer"].isin(NULL_LISTENERS).all():
             build = partial(curves.curve_plot, means, singles, panel, material.model_names)
             caption = _curve_caption(panel.y_label, means, experiment)
-            yield Figure(name or f"{experiment.name}_{panel.measure}", experiment.name, caption, build, means["cell"].nunique() > 1)
+            yield Figure(
+                name or f"{experiment.name}_{panel.measure}",
+                experiment.name,
+                caption,
+                build,
+                means["cell"].nunique() > 1,
+            )
             name = ""  # the first figure alone takes the experiment's name
 
 
@@ -81,12 +92,22 @@ def _other_figures(material: Material, experiment: Experiment) -> Iterator[Figur
     name, tables, models = experiment.name, material.tables, material.model_names
     if len(criteria := rows(tables.criterion_curves, experiment=name)):
         build = partial(curves.criterion_plot, criteria, rows(tables.measures, experiment=name), models)
-        caption = "Lines follow a model through every marking criterion. Each dot is a listener, or a network at its own criterion."
+        caption = (
+            "Lines follow a model through every marking criterion. Each dot is a listener, or a "
+            "network at its own criterion."
+        )
         yield Figure(f"{name}_criteria", name, caption, build, True)
     if len(items := rows(tables.items, experiment=name)):
         finest = rows(items, attribute=items["attribute"].max())
-        yield Figure(f"{name}_items", name, "The difficulty of each sound, slightly jittered.", partial(curves.item_plot, finest, models))
+        yield Figure(
+            f"{name}_items",
+            name,
+            "The difficulty of each sound, slightly jittered.",
+            partial(curves.item_plot, finest, models),
+        )
     counts = _simulated(rows(tables.confusions, experiment=name), experiment)
     for matrix, part in counts.groupby(counts["matrix"].str.split().str[0], sort=False) if len(counts) else ():
-        caption = _MATRIX_CAPTIONS.get(matrix, f"Confusions of {matrix}: each row is one target's responses, pooled over listeners.")
+        caption = _MATRIX_CAPTIONS.get(
+            matrix, f"Confusions of {matrix}: each row is one target's responses, pooled over listeners."
+        )
         yield Figure(f"{name}_{matrix}_confusions", name, caption, partial(matrices.matrix_plot, part, matrix), True)

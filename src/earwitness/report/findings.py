@@ -6,7 +6,15 @@ from typing import Any
 import pandas as pd
 
 from earwitness.analysis.comparison import SKIPPED
-from earwitness.analysis.inference import ALPHA, AT_FLOOR, DIFFERENT, EQUIVALENT, INCONCLUSIVE, NO_VERDICT, NOT_SIMULATED
+from earwitness.analysis.inference import (
+    ALPHA,
+    AT_FLOOR,
+    DIFFERENT,
+    EQUIVALENT,
+    INCONCLUSIVE,
+    NO_VERDICT,
+    NOT_SIMULATED,
+)
 from earwitness.core.trials import HUMAN
 from earwitness.experiments.battery import CLASSICS
 from earwitness.experiments.experiment import Contrast
@@ -32,8 +40,13 @@ def joined(words: Sequence[str]) -> str:
 def findings(material: Material) -> list[tuple[str, list[str]]]:
     """Headed groups of sentences, for the top of the report."""
     groups = [("Ranking", list(_ranking(material)))]
-    groups += [(name, [*_verdicts(material, name), *_battery(material, name), *_headlines(material, name)]) for name in material.model_names]
-    people_only = [sentence for each in material.outcomes for sentence in contrast_sentences(material, each.experiment.name, "")]
+    groups += [
+        (name, [*_verdicts(material, name), *_battery(material, name), *_headlines(material, name)])
+        for name in material.model_names
+    ]
+    people_only = [
+        sentence for each in material.outcomes for sentence in contrast_sentences(material, each.experiment.name, "")
+    ]
     groups += [("People", _shortened(people_only)), ("Your data", list(_reading(material)))]
     return [(title, sentences) for title, sentences in groups if sentences]
 
@@ -58,7 +71,8 @@ def _battery(material: Material, model: str) -> Iterator[str]:
     if ours["nrmse"].notna().sum() == len(CLASSICS):
         r, nrmse = (ours[name].mean(skipna=False) for name in ("r", "nrmse"))
         yield (
-            f"Over the six classic experiments its mean r with people is {number(r, 4)} and its mean nrmse {number(nrmse, 4)}; "
+            f"Over the six classic experiments its mean r with people is {number(r, 4)} and its mean "
+            f"nrmse {number(nrmse, 4)}; "
             f"the best published network has {number(peer['r'].mean(), 4)} and {number(peer['nrmse'].mean(), 4)}."
         )
     curves = rows(material.tables.curves, experiment="categories", measure="balanced_agreement")
@@ -97,7 +111,8 @@ def _people_alone(row: Any, contrast: Contrast) -> str:
     spread = f" (95% CI {interval(row.human_ci_low, row.human_ci_high)})" if row.listeners > 1 else ""
     if row.verdict == NO_VERDICT:
         return f"{spread}{f'; {row.note}' if row.note else ''}."
-    return f"{spread}, which {'differs' if row.verdict == DIFFERENT else 'is not shown to differ'} from zero (Holm p {p_value(row.p)})."
+    outcome = "differs" if row.verdict == DIFFERENT else "is not shown to differ"
+    return f"{spread}, which {outcome} from zero (Holm p {p_value(row.p)})."
 
 
 def _against_model(row: Any, contrast: Contrast) -> str:
@@ -109,7 +124,13 @@ def _against_model(row: Any, contrast: Contrast) -> str:
     if not contrast.is_level and pd.notna(row.model_ci_low):
         shown = row.model_ci_low > 1e-9 or row.model_ci_high < -1e-9
         opposite = shown and row.model_effect * row.human_effect < 0
-        effect = "shows it with the opposite sign" if opposite else "shows the effect" if shown else "is not shown to have the effect"
+        effect = (
+            "shows it with the opposite sign"
+            if opposite
+            else "shows the effect"
+            if shown
+            else "is not shown to have the effect"
+        )
         text += f", which {effect} (95% CI {interval(row.model_ci_low, row.model_ci_high)})"
     difference = f"The difference, {number(row.difference)} (95% CI {interval(row.ci_low, row.ci_high)}),"
     if row.verdict == EQUIVALENT:
@@ -127,7 +148,10 @@ def _lesion(material: Material, model: str) -> Iterator[str]:
     effects = rows(material.tables.lesion_effects, model=model)
     if len(effects):
         clear = effects[effects["p"] < ALPHA].sort_values("p", kind="stable")
-        changes = [f"{row.measure} in {row.experiment} ({number(row.intact_mean)} to {number(row.lesioned_mean)})" for row in clear.head(4).itertuples()]
+        changes = [
+            f"{row.measure} in {row.experiment} ({number(row.intact_mean)} to {number(row.lesioned_mean)})"
+            for row in clear.head(4).itertuples()
+        ]
         yield (
             f"Paired with {effects['intact'].iloc[0]}, the lesion changes {len(clear)} of {effects['p'].notna().sum()} "
             f"measures{', among them ' + joined(changes) if changes else ''}."
@@ -138,7 +162,10 @@ def _ranking(material: Material) -> Iterator[str]:
     ranking, pairs = material.tables.ranking, material.tables.model_differences
     if len(ranking):
         order = ", ".join(f"{row.model} ({number(row.mean_nrmse)})" for row in ranking.itertuples())
-        yield f"By mean nrmse over the {ranking['experiments'].iloc[0]} experiments that all sat, from most to least like people: {order}."
+        yield (
+            f"By mean nrmse over the {ranking['experiments'].iloc[0]} experiments that all sat, from "
+            f"most to least like people: {order}."
+        )
     for (model, other), tests in pairs.groupby(["model", "other"], sort=False) if len(pairs) else ():
         clear = tests[tests["p"] < ALPHA]["nrmse_difference"]
         yield (
@@ -150,7 +177,9 @@ def _ranking(material: Material) -> Iterator[str]:
 def _reading(material: Material) -> Iterator[str]:
     if material.reading:
         left_out = [f"{count:,} {reason}" for reason, count in material.reading.left_out.items()]
-        yield f"{material.reading.rows:,} rows were read from {material.reading.origin}" + (f"; left out were {joined(left_out)}." if left_out else ".")
+        yield f"{material.reading.rows:,} rows were read from {material.reading.origin}" + (
+            f"; left out were {joined(left_out)}." if left_out else "."
+        )
         assumptions = dict.fromkeys(a for each in material.outcomes for a in each.experiment.assumptions)
         yield from (each for each in assumptions if each.startswith("Trials are pooled"))
         yield from material.reading.notes

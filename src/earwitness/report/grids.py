@@ -31,7 +31,9 @@ def _grid(title: str, table: pd.DataFrame, columns: Columns, note: str = "", fol
         body = [[cell(row) for cell in columns.values()] for row in table.head(_MOST_ROWS).itertuples()]
         kept = [index for index in range(len(columns)) if any(row[index] for row in body)]
         more = f" The first {_MOST_ROWS} of {len(table)} rows are shown." if len(table) > _MOST_ROWS else ""
-        yield Grid(title, [list(columns)[i] for i in kept], [[row[i] for i in kept] for row in body], note + more, folded)
+        yield Grid(
+            title, [list(columns)[i] for i in kept], [[row[i] for i in kept] for row in body], note + more, folded
+        )
 
 
 def _if_any(value: float) -> str:
@@ -79,7 +81,9 @@ def overview(material: Material) -> Iterator[Grid]:
         "Difference in nrmse (95% CI)": lambda row: _with_interval(row.nrmse_difference, row.ci_low, row.ci_high),
         "Holm p": lambda row: p_value(row.p),
     }
-    yield from _grid("Differences between models", tables.model_differences, pairs, "Welch's test on single networks' nrmse.", True)
+    yield from _grid(
+        "Differences between models", tables.model_differences, pairs, "Welch's test on single networks' nrmse.", True
+    )
 
 
 def for_experiment(material: Material, name: str) -> Iterator[Grid]:
@@ -103,7 +107,12 @@ def for_experiment(material: Material, name: str) -> Iterator[Grid]:
     tested = rows(tables.contrasts, experiment=name)
     is_null = tested["model"].isin(NULL_LISTENERS)
     yield from _grid("Planned contrasts", tested[~is_null], contrasts)
-    yield from _grid("The same contrasts for the null listeners", tested[is_null & (tested["verdict"] != NOT_SIMULATED)], contrasts, folded=True)
+    yield from _grid(
+        "The same contrasts for the null listeners",
+        tested[is_null & (tested["verdict"] != NOT_SIMULATED)],
+        contrasts,
+        folded=True,
+    )
     lesions: Columns = {
         "Model": lambda row: row.model,
         "Measure": lambda row: row.measure,
@@ -112,7 +121,12 @@ def for_experiment(material: Material, name: str) -> Iterator[Grid]:
         "Paired difference (95% CI)": lambda row: _with_interval(row.difference, row.ci_low, row.ci_high),
         "p": lambda row: p_value(row.p),
     }
-    yield from _grid("Lesions", rows(tables.lesion_effects, experiment=name), lesions, "p is corrected by Benjamini-Hochberg over each lesion's measures.")
+    yield from _grid(
+        "Lesions",
+        rows(tables.lesion_effects, experiment=name),
+        lesions,
+        "p is corrected by Benjamini-Hochberg over each lesion's measures.",
+    )
     yield from _identification(rows(tables.identification, experiment=name))
     yield from _details(material, name)
 
@@ -123,7 +137,19 @@ def _between_listeners(scores: pd.DataFrame) -> str:
 
 
 def _identification(table: pd.DataFrame) -> Iterator[Grid]:
-    table = table.reindex(columns=["model", "attribute", "confusion_r", "item_r", "kappa", "kappa_ci_low", "kappa_ci_high", "kappa_bound", "note"])
+    table = table.reindex(
+        columns=[
+            "model",
+            "attribute",
+            "confusion_r",
+            "item_r",
+            "kappa",
+            "kappa_ci_low",
+            "kappa_ci_high",
+            "kappa_bound",
+            "note",
+        ]
+    )
     columns: Columns = {
         "Model": lambda row: row.model,
         "Naming the": lambda row: row.attribute,
@@ -133,7 +159,10 @@ def _identification(table: pd.DataFrame) -> Iterator[Grid]:
         "Kappa's bound": lambda row: _if_any(row.kappa_bound),
         "Note": lambda row: row.note,
     }
-    note = "Confusions are compared off the diagonal. Kappa is error consistency on the same sounds; unequal accuracies bound it."
+    note = (
+        "Confusions are compared off the diagonal. Kappa is error consistency on the same sounds; "
+        "unequal accuracies bound it."
+    )
     yield from _grid("The same mistakes?", table, columns, note)
 
 
@@ -143,9 +172,17 @@ def _details(material: Material, name: str) -> Iterator[Grid]:
     overall = overall[overall["measure"] != "mistakes"]
     if len(overall):
         wide = overall.pivot_table("mean", ["measure", "cell"], "observer", sort=False).reset_index()
-        body = [[f"{row[0].replace('_', ' ')} {row[1]}".strip(), *map(_if_any, row[2:])] for row in wide.head(_MOST_ROWS).to_numpy()]
+        body = [
+            [f"{row[0].replace('_', ' ')} {row[1]}".strip(), *map(_if_any, row[2:])]
+            for row in wide.head(_MOST_ROWS).to_numpy()
+        ]
         has_people = material.people[name] is not None
-        yield Grid("Overall measures", ["Measure", *map(observer_label, wide.columns[2:])], body, folded=has_people and len(rows(tables.contrasts, experiment=name)) > 0)
+        yield Grid(
+            "Overall measures",
+            ["Measure", *map(observer_label, wide.columns[2:])],
+            body,
+            folded=has_people and len(rows(tables.contrasts, experiment=name)) > 0,
+        )
     conditions = rows(tables.conditions, experiment=name)
     columns: Columns = {
         "Model": lambda row: row.model,
@@ -156,8 +193,12 @@ def _details(material: Material, name: str) -> Iterator[Grid]:
         "p": lambda row: row.note or p_value(row.p),
     }
     count = f": {(conditions['p'] < ALPHA).sum()} of {conditions['p'].notna().sum()} differ" if len(conditions) else ""
-    yield from _grid(f"Each condition{count}", conditions, columns, "Single-case tests, corrected by Benjamini-Hochberg.", True)
-    fits = rows(tables.trial_models, experiment=name).reindex(columns=["model", "regression", "human_slope", "model_slope", "difference", "ci_low", "ci_high", "status"])
+    yield from _grid(
+        f"Each condition{count}", conditions, columns, "Single-case tests, corrected by Benjamini-Hochberg.", True
+    )
+    fits = rows(tables.trial_models, experiment=name).reindex(
+        columns=["model", "regression", "human_slope", "model_slope", "difference", "ci_low", "ci_high", "status"]
+    )
     slopes: Columns = {
         "Model": lambda row: row.model,
         "Regression": lambda row: row.regression,

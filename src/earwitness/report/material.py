@@ -37,7 +37,9 @@ def number(value: float, digits: int = 3) -> str:
     """About three significant digits, never in exponent form, and with a true minus sign."""
     if pd.isna(value):
         return "undefined"
-    whole_digits = len(f"{abs(value):.0f}") if abs(value) >= 1 else 1 if abs(value) >= 0.0995 or abs(value) < 1e-9 else 0
+    whole_digits = (
+        len(f"{abs(value):.0f}") if abs(value) >= 1 else 1 if abs(value) >= 0.0995 or abs(value) < 1e-9 else 0
+    )
     text = f"{value:.{max(0, digits - whole_digits)}f}"
     return (text.lstrip("-") if float(text) == 0 else text).replace("-", "−")
 

@@ -1,5 +1,7 @@
 """Confusion matrices, side by side."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotnine as p9
@@ -13,7 +15,9 @@ _MOST_FACETS = 24
 def _ordered(labels: pd.Series) -> list[str]:
     names = list(dict.fromkeys(labels))
     try:
-        return sorted(names, key=lambda text: (len(text.split()), [abs(float(text.split()[0])) if " " in text else float(text)]))
+        return sorted(
+            names, key=lambda text: (len(text.split()), [abs(float(text.split()[0])) if " " in text else float(text)])
+        )
     except ValueError:
         return sorted(names)
 
@@ -27,15 +31,25 @@ def _layout_name(layout: str) -> str:
 
 def matrix_plot(counts: pd.DataFrame, matrix: str) -> p9.ggplot:
     """The share of each target's trials that got each response, a panel for each observer and cell."""
-    panel = [observer_label(observer) + (f": {cell}" if cell else "") for observer, cell in zip(counts["observer"], counts["cell"], strict=True)]
+    panel = [
+        observer_label(observer) + (f": {cell}" if cell else "")
+        for observer, cell in zip(counts["observer"], counts["cell"], strict=True)
+    ]
     counts = counts.assign(panel=panel)
     if presence := counts["matrix"].str.startswith("presence").all():
-        counts = counts.assign(panel=counts["matrix"].str.removeprefix("presence of ") + ("" if counts["panel"].nunique() == 1 else ", " + counts["panel"]))
+        counts = counts.assign(
+            panel=counts["matrix"].str.removeprefix("presence of ")
+            + ("" if counts["panel"].nunique() == 1 else ", " + counts["panel"])
+        )
     counted = counts["count"].where((counts["response"] == "trials") | (matrix != "marks"))
-    counts = counts.assign(share=counts["count"] / counted.groupby([counts["panel"], counts["target"]]).transform("sum"))
+    counts = counts.assign(
+        share=counts["count"] / counted.groupby([counts["panel"], counts["target"]]).transform("sum")
+    )
     counts = counts[(counts["response"] != "trials") | (matrix != "marks")]
     panels, targets = list(dict.fromkeys(counts["panel"]))[:_MOST_FACETS], _ordered(counts["target"])
-    responses = _ordered(counts["response"] if presence or matrix == "marks" else pd.concat([counts["target"], counts["response"]]))
+    responses = _ordered(
+        counts["response"] if presence or matrix == "marks" else pd.concat([counts["target"], counts["response"]])
+    )
     responses = responses[::-1] if presence else responses
     every = pd.MultiIndex.from_product([panels, targets, responses], names=["panel", "target", "response"])
     table = counts.set_index(list(every.names))["share"].reindex(every, fill_value=0).reset_index()
@@ -72,13 +86,19 @@ def matrix_plot(counts: pd.DataFrame, matrix: str) -> p9.ggplot:
             legend_key_width=8,
             axis_line=p9.element_blank(),
             panel_spacing=0.02,
-            axis_text_x=p9.element_text(size=7.5, **({} if matrix in names else {"rotation": 40, "ha": "right"})),
+            axis_text_x=style.tick_labels(slanted=matrix not in names),
         )
     )
 
 
-def _ticks(names: list[str], most: int) -> dict[str, list]:
+def _ticks(names: list[str], most: int) -> dict[str, Any]:
     """Every n-th label, such that zero is among them."""
     step = -(-len(names) // most) if "0" in names else -(-len(names) // 30)
     places = np.arange(names.index("0") % step if "0" in names else 0, len(names), step)
-    return {"breaks": list(places), "labels": [names[i].replace("-", "−").replace("_", " ")[:30] if "0" in names or "_" in names[i] else names[i][:30] for i in places]}
+    return {
+        "breaks": list(places),
+        "labels": [
+            names[i].replace("-", "−").replace("_", " ")[:30] if "0" in names or "_" in names[i] else names[i][:30]
+            for i in places
+        ],
+    }

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from earwitness.report.figures import Figure
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("earwitness.report"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    loader=jinja2.PackageLoader("earwitness.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
 )
 
 
@@ -64,14 +67,20 @@ def _references(material: Material) -> list[str]:
     found = {}
     for outcome in material.outcomes:
         people = material.people[outcome.experiment.name]
-        source = f" Data: {people.source['origin']} (licence: {people.source['licence']})." if people and people.source else ""
+        source = (
+            f" Data: {people.source['origin']} (licence: {people.source['licence']})."
+            if people and people.source
+            else ""
+        )
         found[outcome.experiment.citation] = outcome.experiment.citation + source
     peer = [PEER_CITATION] if len(rows(material.tables.curves, observer=PEER)) else []
     return sorted([*(text for text in found.values() if text), *peer])
 
 
 def render_summary(material: Material) -> str:
-    return _TEMPLATES.get_template("summary.html").render(findings=findings(material), overview=list(grids.overview(material)))
+    return _TEMPLATES.get_template("summary.html").render(
+        findings=findings(material), overview=list(grids.overview(material))
+    )
 
 
 def render_page(material: Material, figures: Sequence["Figure"], folder: Path) -> str:

@@ -43,6 +43,10 @@ def theme(width: float = 4.3, height: float = 3.4, **changes: Any) -> p9.theme:
     return look
 
 
+def tick_labels(slanted: bool) -> p9.element_text:
+    return p9.element_text(rotation=40, ha="right") if slanted else p9.element_text()
+
+
 def wrapped(text: str, width: int = 26) -> str:
     return "\n".join(textwrap.wrap(text, width)[:4]) or " "
 
@@ -51,7 +55,9 @@ def in_order(values: pd.Series, order: Sequence[str] | None = None) -> pd.Catego
     return pd.Categorical(values, list(dict.fromkeys(values if order is None else order)))
 
 
-def observer_scales(present: Sequence[str], models: Sequence[str], aesthetics: Sequence[str] = ("color", "shape", "linetype")) -> list:
+def observer_scales(
+    present: Sequence[str], models: Sequence[str], aesthetics: Sequence[str] = ("color", "shape", "linetype")
+) -> list:
     """Scales on the column `observer`. A model looks the same in every figure of a report."""
     looks = dict(zip(models, zip(cycle(MODEL_COLOURS), cycle(_MODEL_SHAPES), cycle(["solid"])), strict=False)) | _FIXED
     names = list(dict.fromkeys(present))

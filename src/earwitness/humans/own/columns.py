@@ -12,8 +12,10 @@ ATTRIBUTES = ("azimuth", "elevation", "category", "choice")
 ROLES = ("listener", *(f"{side}_{each}" for each in ATTRIBUTES for side in ("target", "response")), "level", "item")
 
 _SIDES = {
-    "target": "target|targ|tar|tgt|stimulus|stim|source|src|true|actual|real|presented|loudspeaker|speaker|sound|correct|corr",
-    "response": "response|resp|answer|ans|perceived|reported|judged|estimated|estimate|est|pointed|predicted|pred|chosen",
+    "target": "target|targ|tar|tgt|stimulus|stim|source|src|true|actual|real|presented|loudspeaker|"
+    "speaker|sound|correct|corr",
+    "response": "response|resp|answer|ans|perceived|reported|judged|estimated|estimate|est|pointed|"
+    "predicted|pred|chosen",
 }
 _ATTRIBUTES = {
     "azimuth": "azimuth|azim|azi|az|angle|ang|direction|dir|location|loc|position|pos|horizontal|hor",
@@ -25,7 +27,12 @@ _UNIT = "(?:in)?(?:degrees?|degs?|radians?|rad)"
 _PERSON = "listener|subject|subj|sub|participant|ppt|pp|vp"
 #: Names that say a side but not what it holds, best first. PsychoPy appends `.response` or `.keys`.
 _BARE = {
-    "target": ("target|targ|tgt", "corrans|correctans|correctanswer|correctresponse|correctkey|truth|groundtruth", "source|loudspeaker|speaker", "stimulus|stim"),
+    "target": (
+        "target|targ|tgt",
+        "corrans|correctans|correctanswer|correctresponse|correctkey|truth|groundtruth",
+        "source|loudspeaker|speaker",
+        "stimulus|stim",
+    ),
     "response": ("response|resp|answer|ans", "prediction|perceived|estimate|choice|.+response", ".+keys|keypress"),
 }
 _CHOICE_WORDS = {
@@ -89,27 +96,43 @@ def assign_roles(table: pd.DataFrame, declared: Mapping[str, str], origin: str) 
     for role, ranked in candidates.items():
         best = [name for rank, name in ranked if rank == min(ranked)[0]]
         if role in ROLES and role not in roles:
-            if len({pd.factorize(table[n])[0].tobytes() if role == "listener" else table[n].str.cat(sep="\n") for n in best}) > 1:
-                raise InputError(f"In {origin}, {listed(best)} could each be the {role}; choose with --column {role}=NAME.")
+            if (
+                len(
+                    {
+                        pd.factorize(table[n])[0].tobytes() if role == "listener" else table[n].str.cat(sep="\n")
+                        for n in best
+                    }
+                )
+                > 1
+            ):
+                raise InputError(
+                    f"In {origin}, {listed(best)} could each be the {role}; choose with --column {role}=NAME."
+                )
             roles[role] = best[0]
     pairs = [each for each in ATTRIBUTES if {f"target_{each}", f"response_{each}"} <= set(roles)]
     if not set(pairs) - {"elevation"}:
         found = [role for role in roles if role.startswith(("target", "response")) and "elevation" not in role]
         side, attribute = found[0].split("_") if found else ("response", "azimuth")
         needed = f"{'response' if side == 'target' else 'target'}_{attribute}"
-        raise InputError(f"Found no {needed} in {origin} among {listed(table.columns, 12)}; name it with --column {needed}=NAME.")
+        raise InputError(
+            f"Found no {needed} in {origin} among {listed(table.columns, 12)}; name it with --column {needed}=NAME."
+        )
     # A lone target still describes the stimulus; a lone response cannot be scored.
     keep = {"listener", "item", "target_azimuth", "target_elevation", *(["level"] if "choice" in pairs else [])}
     return {role: name for role, name in roles.items() if role in keep or role.split("_")[-1] in pairs}
 
 
-def _place_bare_names(table: pd.DataFrame, roles: Mapping[str, str], candidates: dict[str, list[tuple[int, str]]]) -> None:
+def _place_bare_names(
+    table: pd.DataFrame, roles: Mapping[str, str], candidates: dict[str, list[tuple[int, str]]]
+) -> None:
     """Give names like 'response' the attribute of the partner that lacks one, or else judge by their values."""
     bare = {side: candidates.get(side, []) for side in _SIDES}
 
     def named(side: str) -> dict[str, int]:
         ranks = {a: min(candidates.get(f"{side}_{a}", [(99, "")]))[0] for a in ATTRIBUTES if a != "elevation"}
-        return {a: 0 if f"{side}_{a}" in roles else rank for a, rank in ranks.items() if rank < 99 or f"{side}_{a}" in roles}
+        return {
+            a: 0 if f"{side}_{a}" in roles else rank for a, rank in ranks.items() if rank < 99 or f"{side}_{a}" in roles
+        }
 
     for side, other in [("response", "target"), ("target", "response")]:
         if not bare[side]:

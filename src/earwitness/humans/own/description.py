@@ -9,24 +9,31 @@ from earwitness.core.trials import MISSED, NOTHING
 from earwitness.humans.own.design import Design, factor_like
 from earwitness.humans.own.study import build_study
 
-_JSON_NAMES = {name: f"{name}_deg" for name in ("front_error", "side_error", "side_error_unmirrored", "rear_error", "mean_error")}
+_JSON_NAMES = {
+    name: f"{name}_deg" for name in ("front_error", "side_error", "side_error_unmirrored", "rear_error", "mean_error")
+}
 
 
 def _figures(measures: pd.DataFrame) -> dict[str, float]:
     overall = measures[(measures["condition"] == "all") & (measures["measure"] != "mistakes")]
-    return {_JSON_NAMES.get(name, name): float(mean) for name, mean in overall.groupby("measure")["value"].mean().items()}
+    return {
+        _JSON_NAMES.get(name, name): float(mean) for name, mean in overall.groupby("measure")["value"].mean().items()
+    }
 
 
 def describe_trials(trials: pd.DataFrame, design: Design) -> dict[str, Any]:
     """Figures are means over listeners: at the top over all conditions together, and then for each."""
     reading, study = trials.attrs["reading"], build_study(trials, design)
     table, factors = study.divided.trials, study.divided.factors
-    scored = table[table["response_status"] != MISSED]
+    answered = [people.trials.index for people in study.people.values() if people.trials is not None]
+    scored = table.loc[np.unique(np.concatenate(answered))]
     measures = pd.concat(people.measures for people in study.people.values())
     pooled = measures
     if factors:
         together = table.drop(columns="cell")
-        pooled = pd.concat(e.measure(t.trials_of(together)) for e, t in zip(study.experiments, study.tasks, strict=True))
+        pooled = pd.concat(
+            e.measure(t.trials_of(together)) for e, t in zip(study.experiments, study.tasks, strict=True)
+        )
     sizes = scored.groupby("cell")["listener"].agg(["nunique", "size"])
     targets = table["target_azimuth"] if "target_azimuth" in table else pd.Series(dtype=float)
     return {
@@ -36,14 +43,28 @@ def describe_trials(trials: pd.DataFrame, design: Design) -> dict[str, Any]:
         "side_error_deg": None,
         **_figures(pooled),
         "rows": reading.rows,
-        "missed": len(table) - len(scored),
+        "missed": int((table["response_status"] == MISSED).sum()),
         "heard_nothing": int((table["response_status"] == NOTHING).sum()),
-        "rear_targets": int(np.sum(table.get("source_azimuth", targets).abs() > 90)) if targets.dtype.kind == "f" else 0,
+        "rear_targets": int(np.sum(table.get("source_azimuth", targets).abs() > 90))
+        if targets.dtype.kind == "f"
+        else 0,
         "left_out": reading.left_out,
         "columns": reading.columns,
         "factors": {name: list(study.divided.cells[name].unique()) for name in factors},
         "pooled_over": study.divided.pooled,
-        "unused_columns": [name for name in trials if name not in {*reading.columns, *factors, *factor_like(trials), "response_status", "source_azimuth", "pointed_azimuth"}],
+        "unused_columns": [
+            name
+            for name in trials
+            if name
+            not in {
+                *reading.columns,
+                *factors,
+                *factor_like(trials),
+                "response_status",
+                "source_azimuth",
+                "pointed_azimuth",
+            }
+        ],
         "conditions": [
             {"condition": cell, "listeners": int(sizes.at[cell, "nunique"]), "trials": int(sizes.at[cell, "size"])}
             | _figures(measures[measures["cell"] == cell])

@@ -54,7 +54,9 @@ class Design:
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         (near, front), (side, far) = self.front_deg, self.side_deg
         if not 0 <= near <= front < side <= far <= 180:
-            raise InputError("The front and side ranges must rise in that order, within 0 to 180 degrees, without overlap.")
+            raise InputError(
+                "The front and side ranges must rise in that order, within 0 to 180 degrees, without overlap."
+            )
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,11 @@ def _is_condition(trials: pd.DataFrame, name: str) -> bool:
     if _INCIDENTAL.fullmatch(name_key(name)) and name_key(name) != "agegroup":
         return False
     # A column that follows from the targets or responses, or is each listener's own, only restates them.
-    own = [role for role in ROLES if role in trials and role not in ("listener", "item") and trials[role].nunique() < len(trials) / 2]
+    own = [
+        role
+        for role in ROLES
+        if role in trials and role not in ("listener", "item") and trials[role].nunique() < len(trials) / 2
+    ]
     restates = any(column.groupby(trials[role], dropna=False).nunique().max() == 1 for role in own)
     personal = trials["listener"].nunique() > 1 and trials["listener"].groupby(column).nunique().max() == 1
     return not restates and not (personal and column.groupby(trials["listener"]).nunique().max() == 1)
@@ -125,14 +131,18 @@ def _with_cells(trials: pd.DataFrame, factors: list[str], between: list[str], po
     cell = pd.Series("", trials.index, dtype="str")
     for index, name in enumerate(factors):
         cell = cell + f"{', ' if index else ''}{name}=" + text[name]
-    cells = pd.DataFrame({name: text[name] for name in factors}, trials.index).set_axis(cell)[~cell.duplicated().to_numpy()]
+    cells = pd.DataFrame({name: text[name] for name in factors}, trials.index).set_axis(cell)[
+        ~cell.duplicated().to_numpy()
+    ]
     if len(cells) > MAX_CELLS:
         raise InputError(
             f"The factors {listed(factors)} make {len(cells)} conditions, more than the limit of {MAX_CELLS}; "
             "pool some with --pool, or select with --where."
         )
     if factors:
-        cells = cells.sort_values(factors, key=lambda c: to_numbers(c) if to_numbers(c).notna().all() else c.str.lower())
+        cells = cells.sort_values(
+            factors, key=lambda c: to_numbers(c) if to_numbers(c).notna().all() else c.str.lower()
+        )
     return Divided(trials.assign(listener=listener, cell=cell), cells, pooled)
 
 
@@ -140,7 +150,9 @@ def cells_like(trials: pd.DataFrame, reference: Divided) -> pd.DataFrame:
     """Give a table of responses the cells of the people's study, which it must have the factors of."""
     if not reference.factors:
         return trials.assign(cell="")
-    renamed = trials.rename(columns={find_column(trials, name, "column in the responses"): name for name in reference.factors})
+    renamed = trials.rename(
+        columns={find_column(trials, name, "column in the responses"): name for name in reference.factors}
+    )
     divided = _with_cells(renamed, reference.factors, [], []).trials
     cells = divided["cell"].str.casefold().map({cell.casefold(): cell for cell in reference.cells.index})
     if cells.isna().all():

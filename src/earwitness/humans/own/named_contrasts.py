@@ -17,7 +17,13 @@ _SYNTAX = re.compile(
     r"(?:(?P<name>[^=:]+?)\s*=\s*)?(?:(?P<measure>\w+) of )?"
     r"(?:slope[ :(]\s*(?P<slope>[^)]+)\)?|(?P<factor>[^:]+?)\s*:\s*(?P<levels>.+))"
 )
-_UNITS = {"error": ("degrees", 0.5), "front_back": ("", 0.02), "marks": ("", 0.25), "d_prime": ("", 0.1), "threshold": ("", 0.0)}
+_UNITS = {
+    "error": ("degrees", 0.5),
+    "front_back": ("", 0.02),
+    "marks": ("", 0.25),
+    "d_prime": ("", 0.1),
+    "threshold": ("", 0.0),
+}
 
 
 def unit_and_floor(measure: str) -> tuple[str, float]:
@@ -39,7 +45,13 @@ class Request:
         parts = _SYNTAX.fullmatch(text.strip())
         if not parts:
             raise InputError(f"Cannot read the contrast '{text}'; write it like 'device: quest - open' or 'slope snr'.")
-        return cls(text, parts["name"] or text.strip(), parts["measure"], (parts["slope"] or parts["factor"]).strip(), parts["levels"])
+        return cls(
+            text,
+            parts["name"] or text.strip(),
+            parts["measure"],
+            (parts["slope"] or parts["factor"]).strip(),
+            parts["levels"],
+        )
 
     @property
     def axis(self) -> str | None:
@@ -62,7 +74,9 @@ class Request:
             first, second = known(self.levels[: minus.start()]), known(self.levels[minus.end() :])
             if first and second and first != second:
                 return {first: 1.0, second: -1.0}
-        raise InputError(f"The contrast '{self.text}' must subtract one level from another, out of {listed(levels, 12)}.")
+        raise InputError(
+            f"The contrast '{self.text}' must subtract one level from another, out of {listed(levels, 12)}."
+        )
 
 
 def in_cell(name: str, cell: str) -> str:
@@ -87,9 +101,13 @@ def build_contrasts(request: Request, cells: pd.DataFrame, measures: dict[str, t
             if level in weights
             for term in measures[measure]
         )
-        contrasts.append(_contrast(request, measure, ", ".join(f"{n}={v}" for n, v in zip(others, key, strict=True)), terms, weights))
+        contrasts.append(
+            _contrast(request, measure, ", ".join(f"{n}={v}" for n, v in zip(others, key, strict=True)), terms, weights)
+        )
     if not contrasts:
-        raise InputError(f"The contrast '{request.text}' is confounded with {listed(others)}; pool over those with --pool.")
+        raise InputError(
+            f"The contrast '{request.text}' is confounded with {listed(others)}; pool over those with --pool."
+        )
     return contrasts
 
 
@@ -103,7 +121,9 @@ def build_axis_contrasts(request: Request, curve: pd.DataFrame) -> list[Contrast
     return contrasts
 
 
-def _contrast(request: Request, measure: str, cell: str, terms: tuple[Term, ...], weights: dict[str, float]) -> Contrast:
+def _contrast(
+    request: Request, measure: str, cell: str, terms: tuple[Term, ...], weights: dict[str, float]
+) -> Contrast:
     unit, floor = unit_and_floor(measure)
     words = measure.replace("_", " ")
     if request.levels is None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,14 @@ import pandas as pd
 from earwitness.core import angles
 from earwitness.core.errors import InputError, listed, unknown_name
 from earwitness.core.files import PathLike, check_format
-from earwitness.core.tables import TABLE_SUFFIXES, as_text, is_missing, name_key, read_table, to_numbers, unguarded
+from earwitness.core.tables import TABLE_SUFFIXES, as_text, name_key, read_table, to_numbers, unguarded
 from earwitness.core.trials import ANSWERED, FORMAT_VERSION, MISSED, NOTHING, cell_numbers
 from earwitness.humans.own import filters, values
 from earwitness.humans.own.columns import CHOICES, ROLES, assign_roles, is_known
 
 MAX_TRIALS = 20_000_000
 HORIZONTAL_WITHIN_DEG = 2.5
-Source = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
+Source: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
 
 
 @dataclass
@@ -74,7 +74,7 @@ def read_trials(
             check_format(version, FORMAT_VERSION, reading.origin)
         table, columns, convention = table.apply(unguarded), None, values.AngleConvention(units="degrees")
         where = ()
-    where, present = [where] if isinstance(where, str) else where, {name_key(name) for name in [*table, *ROLES]}
+    where, present = ([where] if isinstance(where, str) else where, {name_key(name) for name in [*table, *ROLES]})
     if lenient:
         columns = {role: name for role, name in (columns or {}).items() if name_key(name) in present}
         where = [condition for condition in where if filters.columns_of(condition) <= present]
@@ -91,13 +91,21 @@ def read_trials(
     for condition in where:
         named = table.assign(**{role: table[name] for role, name in roles.items() if role not in table})
         table = leave_out(table, ~filters.matches(named, condition), f"not matching '{condition}'")
-    scored = [name for role, name in roles.items() if role.startswith("target") and role.replace("target", "response") in roles and "elevation" not in role]
+    scored = [
+        name
+        for role, name in roles.items()
+        if role.startswith("target") and role.replace("target", "response") in roles and "elevation" not in role
+    ]
     table = leave_out(table, table[scored].apply(values.blank).all(axis=1), "with no target (instructions or breaks)")
     trials = _convert(table, roles, convention, [str(code) for code in missing], reading)
     if "target_elevation" in trials:
         if elevation == "horizontal":
-            raised = pd.Series((np.abs(cell_numbers(trials["target_elevation"])) > HORIZONTAL_WITHIN_DEG).any(axis=1), trials.index)
-            trials = leave_out(trials, raised, "with a target off the horizontal plane (--elevation lateral keeps them)")
+            raised = pd.Series(
+                (np.abs(cell_numbers(trials["target_elevation"])) > HORIZONTAL_WITHIN_DEG).any(axis=1), trials.index
+            )
+            trials = leave_out(
+                trials, raised, "with a target off the horizontal plane (--elevation lateral keeps them)"
+            )
         else:
             trials = _as_lateral(trials, reading)
     trials = trials.reset_index(drop=True)
@@ -122,7 +130,9 @@ def load_rows(source: Source, declared: Sequence[str]) -> tuple[pd.DataFrame, Re
         if part.empty:
             raise InputError(f"'{name}' has a header but no trials.")
         if any(is_known(column) for column in part.columns[column_keys.duplicated()]):
-            raise InputError(f"'{name}' has two columns called '{part.columns[column_keys.duplicated()][0]}'; rename one.")
+            raise InputError(
+                f"'{name}' has two columns called '{part.columns[column_keys.duplicated()][0]}'; rename one."
+            )
         part = part.loc[:, ~column_keys.duplicated()]
         part = part.rename(columns=lambda column: spellings.setdefault(name_key(column) or column, column))
         parts[name] = part.assign(_file=name, _line=part.index)
@@ -174,7 +184,11 @@ def _listeners(table: pd.DataFrame, column: str | None, reading: Reading) -> pd.
 
 
 def _convert(
-    table: pd.DataFrame, roles: Mapping[str, str], convention: values.AngleConvention, missing: Sequence[str], reading: Reading
+    table: pd.DataFrame,
+    roles: Mapping[str, str],
+    convention: values.AngleConvention,
+    missing: Sequence[str],
+    reading: Reading,
 ) -> pd.DataFrame:
     cells = {
         role: table[name].mask(values.blank(table[name], missing if role.startswith("response") else ()), "")
@@ -209,7 +223,9 @@ def _convert(
     missed = pd.concat([each == "" for each in answers], axis=1).all(axis=1)
     if (missed & ~heard_nothing).all():
         raise InputError(f"Every response in {reading.origin} is empty.")
-    read["response_status"] = pd.Series(np.select([heard_nothing, missed], [NOTHING, MISSED], ANSWERED), table.index, "str")
+    read["response_status"] = pd.Series(
+        np.select([heard_nothing, missed], [NOTHING, MISSED], ANSWERED), table.index, "str"
+    )
     others = {name: table[name] for name in table if name not in roles.values() and name not in read}
     return pd.DataFrame(read | others)
 
@@ -221,7 +237,9 @@ def _choices(cells: Mapping[str, pd.Series], roles: Mapping[str, str]) -> dict[s
     options = sorted(set(read["target_choice"].unique()) - {""})
     foreign = ~read["response_choice"].isin(["", *options])
     if len(options) > 2:
-        raise InputError(f"'{roles['target_choice']}' has more than two choices ({listed(options)}); read it as target_category.")
+        raise InputError(
+            f"'{roles['target_choice']}' has more than two choices ({listed(options)}); read it as target_category."
+        )
     if foreign.any() and len({*options, *read["response_choice"][foreign]}) > 2:
         raise InputError(
             f"{where_in_file(foreign)} answers '{read['response_choice'][foreign].iloc[0]}', but the choices are "
@@ -230,7 +248,9 @@ def _choices(cells: Mapping[str, pd.Series], roles: Mapping[str, str]) -> dict[s
     if "level" in cells:
         read["level"] = to_numbers(cells["level"])
         if (bad := read["level"].isna() & (cells["level"] != "")).any():
-            raise InputError(f"{where_in_file(bad)} has '{cells['level'][bad].iloc[0]}' as its level, which is not a number.")
+            raise InputError(
+                f"{where_in_file(bad)} has '{cells['level'][bad].iloc[0]}' as its level, which is not a number."
+            )
     return read
 
 
@@ -242,13 +262,14 @@ def _as_lateral(trials: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         return trials
     height = trials["target_elevation"].fillna(0)
     lateral = trials.assign(
-        source_azimuth=trials["target_azimuth"],
-        target_azimuth=angles.lateral_angle(trials["target_azimuth"], height),
+        source_azimuth=trials["target_azimuth"], target_azimuth=angles.lateral_angle(trials["target_azimuth"], height)
     )
     if "response_azimuth" in trials:
         if "response_elevation" not in trials:
             reading.notes.append("Responses have no elevation, so each is taken to be at its target's.")
         lateral["pointed_azimuth"] = trials["response_azimuth"]
-        lateral["response_azimuth"] = angles.lateral_angle(trials["response_azimuth"], trials.get("response_elevation", height).fillna(height))
+        lateral["response_azimuth"] = angles.lateral_angle(
+            trials["response_azimuth"], trials.get("response_elevation", height).fillna(height)
+        )
     reading.notes.append("Directions are scored as lateral angles.")
     return lateral

@@ -29,18 +29,18 @@ CUES = ("shift_deg", "itd_us", "ild_db")
 class Stimulus(Settings):
     #: 'noise', 'tone', or a sound file.
     sound: str = "noise"
-    duration_s: float | None = Field(None, gt=0, le=50)
-    ramp_s: float = Field(0.005, ge=0)
-    onset_s: float = Field(0.0, ge=0, le=10)
-    level_db: float = Field(DEFAULT_LEVEL_DB, le=140)
-    frequency_hz: float = Field(500.0, gt=0)
-    low_hz: float = Field(50.0, ge=0)
-    high_hz: float = Field(100_000.0, gt=0)
+    duration_s: float | None = Field(default=None, gt=0, le=50)
+    ramp_s: float = Field(default=0.005, ge=0)
+    onset_s: float = Field(default=0.0, ge=0, le=10)
+    level_db: float = Field(default=DEFAULT_LEVEL_DB, le=140)
+    frequency_hz: float = Field(default=500.0, gt=0)
+    low_hz: float = Field(default=50.0, ge=0)
+    high_hz: float = Field(default=100_000.0, gt=0)
     slope_db_per_octave: float = -3.0
     #: For tables that have no target azimuth. With neither, the sound is played over headphones.
     azimuth_deg: float | None = None
     shift_deg: float = 0.0
-    itd_us: float = Field(0.0, ge=-2000, le=2000)
+    itd_us: float = Field(default=0.0, ge=-2000, le=2000)
     ild_db: float = 0.0
     #: 'none', 'diffuse', 'noise', or a sound file.
     masker: str = "none"
@@ -88,7 +88,10 @@ def load_study(study: PathLike | Mapping | None) -> StudyFile:
 def stimuli_of(trials: pd.DataFrame, study: StudyFile) -> tuple[np.ndarray, list[Stimulus], np.ndarray]:
     """Each trial's number in a list of distinct stimuli, that list, and whether `[levels]` named the trial."""
     original = {name_key(name): role for role, name in getattr(trials.attrs.get("reading"), "columns", {}).items()}
-    names = {n: original.get(name_key(n)) or find_column(trials, n, "column in the study file") for n in [*study.columns.values(), *study.levels]}
+    names = {
+        n: original.get(name_key(n)) or find_column(trials, n, "column in the study file")
+        for n in [*study.columns.values(), *study.levels]
+    }
     text = pd.DataFrame({name: trials[column].astype("str").fillna("") for name, column in names.items()}, trials.index)
     changes = {}
     for factor, by_level in study.levels.items():
@@ -101,7 +104,9 @@ def stimuli_of(trials: pd.DataFrame, study: StudyFile) -> tuple[np.ndarray, list
     distinct: dict[Stimulus, int] = {}
     numbers, explicit = [], []
     for _, row in text.iloc[np.unique(codes, return_index=True)[1]].iterrows():
-        settings = with_changes(study.stimulus, {s: _value(s, row[c]) for s, c in study.columns.items() if row[c] != ""})
+        settings = with_changes(
+            study.stimulus, {s: _value(s, row[c]) for s, c in study.columns.items() if row[c] != ""}
+        )
         for factor, by_level in changes.items():
             settings = with_changes(settings, by_level.get(row[factor], {}))
         if settings.get("snr_db") == np.inf:
@@ -130,7 +135,10 @@ def _located(stimulus: Stimulus, folder: Path) -> Stimulus:
         if (name := getattr(stimulus, setting)) not in keywords:
             found[setting] = str(folder / name)
             if not Path(found[setting]).is_file():
-                raise InputError(f"The study's {setting} must be {' or '.join(keywords)} or a file, but there is no '{found[setting]}'.")
+                raise InputError(
+                    f"The study's {setting} must be {' or '.join(keywords)} or a file, but there is no "
+                    f"'{found[setting]}'."
+                )
     if stimulus.head:
         found["head"] = str(folder / stimulus.head) if "." in stimulus.head else stimulus.head
         load_head(found["head"])
@@ -151,8 +159,13 @@ def build_scene(
     duration = stimulus.duration_s
     if stimulus.sound in ("noise", "tone"):
         noise = Noise(stimulus.low_hz, stimulus.high_hz, stimulus.slope_db_per_octave)
-        sound, duration = noise if stimulus.sound == "noise" else Tone(stimulus.frequency_hz), duration or (1.0 if recordings else _SYNTHETIC_S)
-    shift, itd, ild = (getattr(stimulus, cue) if cue_sign is None else cue_sign * abs(getattr(stimulus, cue)) for cue in CUES)
+        sound, duration = (
+            noise if stimulus.sound == "noise" else Tone(stimulus.frequency_hz),
+            duration or (1.0 if recordings else _SYNTHETIC_S),
+        )
+    shift, itd, ild = (
+        getattr(stimulus, cue) if cue_sign is None else cue_sign * abs(getattr(stimulus, cue)) for cue in CUES
+    )
     sources = [
         Source(
             Recording(recordings[index]) if recordings else sound,

@@ -29,7 +29,15 @@ from earwitness.humans.people import People
 _TRIALS_A_CELL = (1200, 3000)
 _FEWEST_A_CELL = 200
 _TRIALS_IN_ALL = 20_000
-_STIMULUS_COLUMNS = ("target_azimuth", "source_azimuth", "target_elevation", "target_category", "target_choice", "level", "item")
+_STIMULUS_COLUMNS = (
+    "target_azimuth",
+    "source_azimuth",
+    "target_elevation",
+    "target_category",
+    "target_choice",
+    "level",
+    "item",
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,9 @@ class OwnStudy:
     people: dict[str, People]
 
 
-def build_study(trials: pd.DataFrame, design: Design, study: PathLike | Mapping | None = None, given: Sequence[Experiment] = ()) -> OwnStudy:
+def build_study(
+    trials: pd.DataFrame, design: Design, study: PathLike | Mapping | None = None, given: Sequence[Experiment] = ()
+) -> OwnStudy:
     """One experiment for each kind of answer in trials that `read_trials` gave, or else the one `given`."""
     if given:
         return _for_experiment(trials, given)
@@ -91,7 +101,9 @@ def _applies(request: Request, task: Task) -> bool:
     return request.axis == task.axis if request.axis else request.measure in (None, *task.summaries)
 
 
-def _contrasts(task: Task, measures: pd.DataFrame, cells: pd.DataFrame, requests: Sequence[Request]) -> tuple[Contrast, ...]:
+def _contrasts(
+    task: Task, measures: pd.DataFrame, cells: pd.DataFrame, requests: Sequence[Request]
+) -> tuple[Contrast, ...]:
     """The task's planned contrasts in each cell, and those that the user named."""
     present, contrasts = set(zip(measures["measure"], measures["cell"], strict=True)), []
     for cell in cells.index:
@@ -100,7 +112,14 @@ def _contrasts(task: Task, measures: pd.DataFrame, cells: pd.DataFrame, requests
             planned.append(Contrast("mean_error", "the mean error", task.summaries["mean_error"], "degrees", 0.5, True))
         for contrast in planned:
             terms = tuple(term._replace(cell=cell) for term in contrast.terms)
-            contrasts.append(replace(contrast, name=in_cell(contrast.name, cell), description=in_cell(contrast.description, cell), terms=terms))
+            contrasts.append(
+                replace(
+                    contrast,
+                    name=in_cell(contrast.name, cell),
+                    description=in_cell(contrast.description, cell),
+                    terms=terms,
+                )
+            )
     if not requests and cells.shape == (2, 1):  # two conditions invite their one difference
         requests = [Request.parse(f"{cells.columns[0]}: {cells.iloc[1, 0]} - {cells.iloc[0, 0]}")]
     for request in requests:
@@ -128,11 +147,19 @@ def _not_simulated(rows: pd.DataFrame) -> frozenset[str]:
         counts = set(source_counts(part["target_azimuth"]).tolist()) if "target_azimuth" in part else {1}
         labels = set(part["target_category"].unique()) if "target_category" in part else {""}
         places = np.unique(targets[np.isfinite(targets)].round(-1))
-        traits[cell] = (set(part["stimulus_number"].unique()), counts, labels, set(places) or {0}, part["_explicit"].all())
+        traits[cell] = (
+            set(part["stimulus_number"].unique()),
+            counts,
+            labels,
+            set(places) or {0},
+            part["_explicit"].all(),
+        )
     twins = set()
     for first, second in combinations(traits, 2):
         if all(a & b for a, b in zip(traits[first][:4], traits[second][:4], strict=True)):
-            twins |= {cell for cell, other in [(first, second), (second, first)] if traits[other][4] or not traits[cell][4]}
+            twins |= {
+                cell for cell, other in [(first, second), (second, first)] if traits[other][4] or not traits[cell][4]
+            }
     return frozenset(twins)
 
 
@@ -151,7 +178,9 @@ def _sheet(rows: pd.DataFrame, factors: list[str], context: Context) -> pd.DataF
     return pd.concat(sheets, ignore_index=True)
 
 
-def _experiment(task: Task, rows: pd.DataFrame, divided: Divided, stimuli: list[Stimulus], plan: StudyFile) -> Experiment:
+def _experiment(
+    task: Task, rows: pd.DataFrame, divided: Divided, stimuli: list[Stimulus], plan: StudyFile
+) -> Experiment:
     from_corpus = "target_category" in rows and not plan.sets("sound")
 
     def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
@@ -167,7 +196,9 @@ def _experiment(task: Task, rows: pd.DataFrame, divided: Divided, stimuli: list[
 
     def stimulus(trial: Any, context: Context) -> list[Scene]:
         settings = stimuli[trial.stimulus_number]
-        azimuths = _numbers(getattr(trial, "source_azimuth", getattr(trial, "target_azimuth", ""))) or [settings.azimuth_deg]
+        azimuths = _numbers(getattr(trial, "source_azimuth", getattr(trial, "target_azimuth", ""))) or [
+            settings.azimuth_deg
+        ]
         recordings = [context.corpus.root / path for path in trial.sounds.split("|")] if from_corpus else None
         count = max(len(azimuths), len(recordings or []))
         heights = _numbers(getattr(trial, "target_elevation", "")) or [0.0]
@@ -183,7 +214,9 @@ def _experiment(task: Task, rows: pd.DataFrame, divided: Divided, stimuli: list[
     if from_corpus:
         assumptions.append("No study file names the sounds, so a model hears unseen recordings of the same categories.")
     elif not plan.sets("sound"):
-        assumptions.append("No study file names the sound, so a model hears noise: by default pink, 250 ms and 65 dB SPL.")
+        assumptions.append(
+            "No study file names the sound, so a model hears noise: by default pink, 250 ms and 65 dB SPL."
+        )
     if not plan.sets("room"):
         assumptions.append("A model hears no room.")
     if divided.pooled:

@@ -44,7 +44,7 @@ class Task:
         """The rows that ask this task, with the status of this answer alone."""
         target, response = f"target_{self.attribute}", f"response_{self.attribute}"
         rows = table[~_empty(table[target])]
-        nothing = (rows["response_status"] == NOTHING) & isinstance(self.answer, Mark)
+        nothing = (rows["response_status"] == NOTHING) & (self.answer.form == "angles")
         rows = rows.assign(response_status=rows["response_status"].mask(_empty(rows[response]) & ~nothing, MISSED))
         if self.answer.form == "angles":
             rows = rows.assign(**{name: _as_lists(rows[name]) for name in (target, response)})
@@ -70,7 +70,11 @@ def _empty(cells: pd.Series) -> pd.Series:
 
 
 def _as_lists(cells: pd.Series) -> pd.Series:
-    return cells.map(lambda value: to_cell([value]), na_action="ignore").astype("str").fillna("") if cells.dtype.kind == "f" else cells
+    return (
+        cells.map(lambda value: to_cell([value]), na_action="ignore").astype("str").fillna("")
+        if cells.dtype.kind == "f"
+        else cells
+    )
 
 
 def _summaries(*names: str) -> dict[str, tuple[Term, ...]]:
@@ -88,7 +92,7 @@ def find_tasks(trials: pd.DataFrame, design: Design, study: StudyFile) -> Iterat
     if "response_azimuth" in trials:
         single = all(trials[f"{side}_azimuth"].dtype.kind == "f" for side in ("target", "response"))
         options, assumption = _response_options(trials, study)
-        yield _one_source(design, options, assumption) if single else _several_sources(trials, options, assumption)
+        yield (_one_source(design, options, assumption) if single else _several_sources(trials, options, assumption))
     if "response_category" in trials:
         yield _categories(trials)
     if "response_choice" in trials:
@@ -102,7 +106,9 @@ def _response_options(trials: pd.DataFrame, study: StudyFile) -> tuple[tuple[flo
     responses, targets = responses[np.isfinite(responses)], cell_numbers(trials["target_azimuth"])
     options = np.union1d(responses, targets[np.isfinite(targets)])
     if len(options) <= min(_MOST_OPTIONS, len(responses) / 2) and np.isin(responses, targets).mean() > 0.3:
-        return tuple(options), (f"The response options are the directions that occur in the table: {to_cell(options)}.",)
+        return tuple(options), (
+            f"The response options are the directions that occur in the table: {to_cell(options)}.",
+        )
     return None, ("Responses are free angles, since people's do not fall on a few directions.",)
 
 
@@ -163,7 +169,10 @@ def _several_sources(trials: pd.DataFrame, options: tuple[float, ...] | None, as
         _summaries(*main, "mean_error", "mean_hit_share", "mean_false_marks"),
         _levels(*main),
         "mistakes",
-        (*assumption, f"The model is {'' if told else 'not '}told the number of sources, as people's answers suggest they were{'' if told else ' not'}."),
+        (
+            *assumption,
+            f"Like people, to judge by their answers, the model is {'' if told else 'not '}told the number of sources.",
+        ),
     )
 
 
@@ -178,9 +187,17 @@ def _categories(trials: pd.DataFrame) -> Task:
     options = tuple(sorted({name for names in cell_labels(cells) for name in names}))
     panel = Panel("accuracy_by_category", "Share correct", "Category")
     return Task(
-        "your_categories", "Your study: identification", "category", Name(options), _category_measures, (panel,), None,
-        _summaries("accuracy"), _levels("accuracy"), "mistakes",
-    )  # fmt: skip
+        "your_categories",
+        "Your study: identification",
+        "category",
+        Name(options),
+        _category_measures,
+        (panel,),
+        None,
+        _summaries("accuracy"),
+        _levels("accuracy"),
+        "mistakes",
+    )
 
 
 @dataclass(frozen=True)
@@ -229,7 +246,11 @@ def _choices(trials: pd.DataFrame, study: StudyFile) -> Task:
     panels = [Panel("share_correct", "Share correct", ""), Panel("d_prime", "d′", "")]
     if "level" in rows and rows["level"].nunique() > 1:
         moved = rows[rows["level"].fillna(0) != 0]
-        scale = replace(scale, signed=(moved["level"] > 0).groupby(moved["target_choice"]).mean().diff().abs().max() == 1 and scale.signal != "yes")
+        scale = replace(
+            scale,
+            signed=(moved["level"] > 0).groupby(moved["target_choice"]).mean().diff().abs().max() == 1
+            and scale.signal != "yes",
+        )
         tested = rows[rows["level"].notna() & ((rows["target_choice"] == "yes") | (scale.signal != "yes"))]
         size, correct = scale.size(tested), tested["target_choice"] == tested["response_choice"]
         positive = size[size > 0]
@@ -246,15 +267,35 @@ def _choices(trials: pd.DataFrame, study: StudyFile) -> Task:
         assumptions.append("A model says yes when its score at the target's direction passes its marking criterion.")
         obstacle = None if study.sets("masker") else "a yes-or-no task needs a masker in the study file"
     elif set(options) != {"left", "right"}:
-        obstacle = "a model can only answer left or right, or yes or no; use --responses or --experiment for other choices"
+        obstacle = (
+            "a model can only answer left or right, or yes or no; use --responses or --experiment for other choices"
+        )
     elif "target_azimuth" not in trials and not any(map(study.sets, CUES)):
         obstacle = "the study file must say what moves the sound, such as itd_us = 'level' under [columns]"
-    if "level" in rows and "level" not in {name.lower() for name in study.columns.values()} | {
-        role for role, name in getattr(trials.attrs.get("reading"), "columns", {}).items() if name in study.columns.values()
-    } and "target_azimuth" not in trials:
+    if (
+        "level" in rows
+        and "level"
+        not in {name.lower() for name in study.columns.values()}
+        | {
+            role
+            for role, name in getattr(trials.attrs.get("reading"), "columns", {}).items()
+            if name in study.columns.values()
+        }
+        and "target_azimuth" not in trials
+    ):
         obstacle = obstacle or "the study file must say which setting the level is, under [columns]"
     answer = YesOrNo() if set(options) <= {"yes", "no"} else LeftOrRight()
     return Task(
-        "your_choices", "Your study: choices", "choice", answer, scale.measures, tuple(panels), "level",
-        _summaries(*names), _levels(*names), "mistakes", tuple(assumptions), obstacle,
-    )  # fmt: skip
+        "your_choices",
+        "Your study: choices",
+        "choice",
+        answer,
+        scale.measures,
+        tuple(panels),
+        "level",
+        _summaries(*names),
+        _levels(*names),
+        "mistakes",
+        tuple(assumptions),
+        obstacle,
+    )

@@ -57,7 +57,11 @@ def load_layout(layout: PathLike | Mapping) -> dict[str, tuple[float, float]]:
     elif "=" in str(layout) and not Path(layout).is_file():
         rows = [[*entry.partition("=")[::2], "0"] for entry in re.split("[,;]", str(layout))]
     else:
-        words = {"label": "label|(loud)?speaker.*|channel|name|id|number", "azimuth": "az.*|angle.*", "elevation": "el.*"}
+        words = {
+            "label": "label|(loud)?speaker.*|channel|name|id|number",
+            "azimuth": "az.*|angle.*",
+            "elevation": "el.*",
+        }
         table = read_table(Path(layout), lambda name: any(re.fullmatch(w, name_key(name)) for w in words.values()))
         found = [next((c for c in table if re.fullmatch(w, name_key(c))), None) for w in words.values()]
         if None in found[:2]:
@@ -97,9 +101,14 @@ def read_angles(
 
     if convention.layout:
         axis = 0 if attribute == "azimuth" else 1
-        numbers = _speaker_keys(parts).map({name: place[axis] for name, place in convention.layout.items()}).astype(float)
+        numbers = (
+            _speaker_keys(parts).map({name: place[axis] for name, place in convention.layout.items()}).astype(float)
+        )
         if numbers.isna().any():
-            raise refuse(numbers.isna(), f"is not in the layout ({listed(convention.layout)}); if it means no answer, add --missing")
+            raise refuse(
+                numbers.isna(),
+                f"is not in the layout ({listed(convention.layout)}); if it means no answer, add --missing",
+            )
     else:
         numbers = to_numbers(parts)
         if numbers.isna().any():
@@ -108,7 +117,10 @@ def read_angles(
         _check_units(numbers, str(cells.name), convention, is_target and attribute == "azimuth")
     degrees = np.degrees(numbers).round(2) if convention.units == "radians" else numbers
     if (beyond := degrees.abs() > 360.5).any():
-        raise refuse(beyond, f"is too large for an angle in {convention.units or 'degrees'}; if it means no answer, add --missing")
+        raise refuse(
+            beyond,
+            f"is too large for an angle in {convention.units or 'degrees'}; if it means no answer, add --missing",
+        )
     degrees[:] = angles.wrap(-degrees if convention.positive == "left" and attribute == "azimuth" else degrees).round(6)
     if attribute == "elevation" and (beyond := degrees.abs() > 90).any():
         raise refuse(beyond, "is not an elevation between -90 and 90 degrees")
@@ -125,9 +137,18 @@ def _check_units(numbers: pd.Series, name: str, convention: AngleConvention, is_
     if convention.units or not len(values):
         return
     whole = bool(np.all(values == values.round()))
-    if re.search("rad(ians?)?$", name_key(name)) or (np.abs(values).max() <= 2 * np.pi + 0.1 and not whole and is_target):
+    if re.search("rad(ians?)?$", name_key(name)) or (
+        np.abs(values).max() <= 2 * np.pi + 0.1 and not whole and is_target
+    ):
         raise InputError(f"The column '{name}' looks like radians; declare --units radians, or --units degrees.")
-    if is_target and whole and len(values) > 1 and 0 <= values[0] and values[-1] < 100 and np.median(np.diff(values)) == 1:
+    if (
+        is_target
+        and whole
+        and len(values) > 1
+        and values[0] >= 0
+        and values[-1] < 100
+        and np.median(np.diff(values)) == 1
+    ):
         raise InputError(
             f"The column '{name}' looks like loudspeaker numbers ({listed(map(label, values))}); "
             "give their directions with --layout, or declare --units degrees."
@@ -143,7 +164,11 @@ def check_pair(target: pd.Series, response: pd.Series, convention: AngleConventi
     if both.sum() < 6 or np.ptp(sides, axis=1).min() < 1e-9:
         return
     counting = response.min() >= 0 and response.max() < 64 and np.median(np.diff(np.unique(response[both]))) == 1
-    if not convention.units and np.ptp(target[both]) >= 60 and (response.abs().max() < 6.4 or (counting and target.min() <= -30)):
+    if (
+        not convention.units
+        and np.ptp(target[both]) >= 60
+        and (response.abs().max() < 6.4 or (counting and target.min() <= -30))
+    ):
         raise InputError(
             "The targets are in degrees but the responses look like radians or loudspeaker numbers; "
             "convert them, or declare --units degrees."
@@ -161,4 +186,6 @@ def read_categories(target: pd.Series, response: pd.Series, several_sources: boo
     texts = {text for each in columns for text in each.unique()}
     words = {word for text in texts for word in re.split(r"[\s,;]+", text)}
     are_lists = several_sources or words <= {*texts, *CATEGORIES}
-    return [each.str.replace(r"[\s,;]+" if are_lists else r"\s+", " " if are_lists else "_", regex=True) for each in columns]
+    return [
+        each.str.replace(r"[\s,;]+" if are_lists else r"\s+", " " if are_lists else "_", regex=True) for each in columns
+    ]

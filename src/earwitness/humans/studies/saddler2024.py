@@ -32,12 +32,17 @@ def itd_threshold(folder: Path) -> pd.DataFrame:
 
 def cue_weights(folder: Path) -> pd.DataFrame:
     table = _table(folder, "macpherson", "subject")
-    return means(table, table["band"].map(_BANDS), itd_weight=table["itd_bias_weight"], ild_weight=table["ild_bias_weight"])
+    return means(
+        table, table["band"].map(_BANDS), itd_weight=table["itd_bias_weight"], ild_weight=table["ild_bias_weight"]
+    )
 
 
 def precedence(folder: Path) -> pd.DataFrame:
     table = _table(folder, "litovsky")
-    errors = {f"{name}_error": table["rms_error_mean"].where(table["condition"] == code) for code, name in enumerate(["lead", "lag"])}
+    errors = {
+        f"{name}_error": table["rms_error_mean"].where(table["condition"] == code)
+        for code, name in enumerate(["lead", "lag"])
+    }
     # People could give two answers, so the same figures stand beside both readings of a model.
     return means(table, table["delay"], **errors, **{f"{name}_of_two": values for name, values in errors.items()})
 

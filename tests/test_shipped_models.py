@@ -1,0 +1,46 @@
+import pandas as pd
+import pytest
+from conftest import ROOT
+
+import earwitness as ew
+from earwitness.model.config import load_config
+
+REFERENCE = ROOT / "model_runs" / "reference"
+
+
+def test_the_reference_is_five_seeds_of_its_preset_in_15_mb():
+    configs = [listener.config for listener in ew.load_model("reference").listeners]
+    assert configs == [load_config("reference", {"seed": seed}) for seed in range(1, 6)]
+    assert sum(path.stat().st_size for path in REFERENCE.rglob("*")) < 15e6
+    assert not {"cue_weights", "bandwidth", "categories"} & set(configs[0].fitted)
+
+
+def test_the_reference_errs_more_at_the_sides_through_its_internal_noise(one_network):
+    profiles = ew.probe(one_network, "azimuth", lesions=["no_internal_noise"], scale=0.3).profiles
+    errors = profiles.query("condition == 'all'").set_index(["observer", "measure"])["value"]
+    assert errors["seed1", "side_error"] > errors["seed1", "front_error"] + 1
+    assert errors["seed1+no_internal_noise", "front_error"] == 0
+
+
+def test_the_reference_meets_its_scores_on_unseen_recordings(all_fetched):
+    scores = ew.evaluate("reference")
+    assert scores["sounds"] == "corpus" and scores["angular_error_deg"] <= 6 and scores["identification_f1"] >= 0.7
+
+
+@pytest.mark.parametrize("name", ["reference", "thesis"])
+def test_the_recorded_trials_are_what_the_networks_answer(all_fetched, name):
+    fresh, recorded = (
+        each.trials
+        for each in (ew.probe(name, ["categories", "esc"]), ew.load_probe(ROOT / "model_runs" / name / "recorded"))
+    )
+    answers = ["response_category", "response_kind"]
+    pd.testing.assert_frame_equal(fresh.drop(columns=answers), recorded.drop(columns=answers))
+    # Another processor rounds differently, which can tip an answer that was all but tied.
+    assert (fresh[answers].fillna("") != recorded[answers].fillna("")).to_numpy().mean() < 0.005
+
+
+def test_without_the_audio_only_shipped_networks_use_recorded_trials(tiny_run):
+    heard = ew.probe(["reference", tiny_run, "reference+no_itd"], "categories")
+    assert len(heard.trials) == 5 * 165 and "recorded" in heard.outcomes[0].caveats["reference"][0]
+    assert heard.skipped["model"].tolist() == ["tiny", "reference+no_itd"]
+    assert heard.skipped["reason"].str.contains("earwitness data fetch natsound165").all()
