@@ -12,7 +12,16 @@ VARIANTS = {
     "spiking": {"network.spiking": True},
     "full circle": {"azimuth_limit_deg": 180, "readout": "peaks"},
 }
-EXPERIMENTS = "azimuth concurrency minimum_audible_angle itd_threshold cue_weights precedence bandwidth noise".split()
+EXPERIMENTS = [
+    "azimuth",
+    "concurrency",
+    "minimum_audible_angle",
+    "itd_threshold",
+    "cue_weights",
+    "precedence",
+    "bandwidth",
+    "noise",
+]
 
 sweep = ew.sweep(SHORT_RUNS | {"factors": {"variant": VARIANTS}, "experiments": EXPERIMENTS, "scale": 0.5}, SWEEPS)
 likeness = sweep.measures.query("measure == 'nrmse'")

@@ -9,6 +9,7 @@ from earwitness.acoustics.signals import pascals
 from earwitness.model.cochlea import centre_frequencies
 from earwitness.model.config import EarConfig, load_config, presets
 from earwitness.model.ear import Ear
+from earwitness.model.muon import Muon
 from earwitness.model.objective import Objective, blank_batch, direction_targets
 from earwitness.model.recurrence import run_gru
 
@@ -87,3 +88,17 @@ def test_every_preset_and_variant_passes_gradients_to_all_its_weights(config):
 def test_a_mistake_in_a_config_is_named(changes, message):
     with pytest.raises(ew.InputError, match=message):
         load_config("quick", changes)
+
+
+def test_our_muon_takes_the_steps_of_torchs():
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(each) for each in torch.randn(1, 12, 8).repeat(2, 1, 1))
+    optimisers = [
+        Muon([ours], 0.01, 0.1, torch.float32),
+        torch.optim.Muon([theirs], 0.01, 0.1, ns_steps=3, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for gradient in torch.randn(5, 12, 8):
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)

@@ -139,7 +139,7 @@ def test_lateral_scoring_renders_targets_where_they_were(duplex):
     )
     trials = ew.compare(duplex, ew.read_trials(people, elevation="lateral"), probing=QUICK).heard.trials
     assert (
-        trials["source_azimuth"].abs().eq(90).all()
+        trials["played_azimuth"].abs().eq(90).all()
         and (trials["response_azimuth"] - trials["target_azimuth"]).abs().max() < 8
     )
 
@@ -199,3 +199,20 @@ def test_a_model_names_the_studys_own_sounds(tmp_path):
 def test_mistakes_in_a_design_are_named(options, message):
     with pytest.raises(ew.InputError, match=message):
         ew.compare(humans=two_conditions(), **options)
+
+
+def test_responses_are_held_to_peoples_targets():
+    people, model = simulated_trials(), simulated_trials(1, 10, seed=1)
+    with pytest.raises(ew.InputError, match=r"lack targets that people had \(75, 90\)"):
+        ew.compare(humans=people, responses=model.query("target_azimuth < 70"))
+    trials = ew.compare(humans=people.query("target_azimuth < 70"), responses=model).heard.trials
+    assert trials["target_azimuth"].max() == 60
+
+
+def test_a_sheet_keeps_its_conditions_and_is_not_made_lateral_twice(tmp_path):
+    people = two_conditions("experiment", ("one", "two")).assign(target_el=lambda t: 30 * (t.index % 2), resp_el=0)
+    people, study = ew.read_trials(people, elevation="lateral"), {"levels": {"experiment": {"two": {"level_db": 50}}}}
+    sheet = pd.read_csv(ew.stimuli(None, tmp_path / "out", humans=people, study=study, sampling_rate=8000, scale=0.05))
+    answers = ew.read_trials(sheet.assign(response_azimuth=sheet["target_azimuth"] + 1), elevation="lateral")
+    effects = ew.compare(humans=people, responses=answers, study=study).contrasts.query("model == 'responses'")
+    assert effects.set_index("contrast").at["front_error [experiment=two]", "model_effect"] == pytest.approx(1)

@@ -191,6 +191,19 @@ def test_what_is_ambiguous_is_refused_with_its_cause(change, message):
         ew.read_trials(change(simulated_trials(2, 2)))
 
 
+def test_totals_are_left_out_and_bracketed_numbers_are_not_guessed():
+    table = pd.DataFrame({"subject": ["Zoé", "zoe\u0301", "Total"], "target": [30, 60, 90], "response": [30, 50, 80]})
+    assert ew.read_trials(table)["listener"].nunique() == 1
+    with pytest.raises(ew.InputError, match="not an angle"):
+        ew.read_trials(table.assign(response="(30)"))
+
+
+@pytest.mark.parametrize(("encoding", "minus"), [("utf-8", "−"), ("utf-8-sig", "−"), ("utf-16", "−"), ("cp1252", "–")])
+def test_short_files_are_decoded_as_they_were_saved(tmp_path, encoding, minus):
+    (tmp_path / "a.csv").write_text(f"id,target,response\nZoé,{minus}30.5,45°\n", encoding=encoding)
+    assert ew.read_trials(tmp_path / "a.csv").iloc[0, :3].tolist() == ["Zoé", -30.5, 45]
+
+
 def test_pickles_and_unquoted_decimal_commas_are_refused(tmp_path):
     (tmp_path / "a.csv").write_bytes(pickle.dumps([1]))
     with pytest.raises(ew.InputError, match="to_csv"):

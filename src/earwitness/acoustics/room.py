@@ -41,7 +41,7 @@ class Room(Settings):
     @classmethod
     def random(cls, rng: np.random.Generator, longest_rt60_s: float) -> "Room":
         length, width = rng.uniform(4, 12, 2)
-        distance = rng.uniform(1.0, min(2.0, length / 2 - 0.4, width / 2 - 0.4))
+        distance = rng.uniform(1.0, min(3.0, length / 2 - 0.4, width / 2 - 0.4))
         height = rng.uniform(2.4, 4.5)
         x, y = (rng.uniform(distance + 0.3, side - distance - 0.3) / side for side in (length, width))
         return cls(

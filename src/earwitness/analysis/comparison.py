@@ -95,7 +95,7 @@ class _Collector:
             if facts.name in by_name and facts.intact in by_name:
                 effects = lesion_effects(by_name[facts.name], by_name[facts.intact], humans)
                 self.add("lesion_effects", effects, experiment, model=facts.name, intact=facts.intact)
-        if humans and not any(observer.name in self.models for observer in observers) and not people.source:  # type: ignore[union-attr]
+        if humans and people and not people.source and self.models.keys().isdisjoint(by_name):
             self.contrasts += [contrasts.people_row(contrast, humans) for contrast in experiment.contrasts]
 
     def _score(self, observer: Observer, humans: Observer | None, people: People | None) -> None:

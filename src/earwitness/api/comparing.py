@@ -172,6 +172,8 @@ def read_sheets(source: Source, experiments: ExperimentsLike = None) -> Heard:
         raise InputError(
             f"{reading.origin} is not a sheet from `earwitness stimuli`; to compare it with people, add --human."
         )
+    if (stray := table["experiment"] == "").any():
+        raise InputError(f"{where_in_file(stray)} names no experiment; remove it if it is not a trial.")
     given = {each.name: each for each in load_experiments(experiments)} if experiments else {}
     name, outcomes = _name_for(reading.origin), []
     for experiment, rows in table.groupby(table["experiment"].str.lower()):

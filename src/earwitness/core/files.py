@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -96,7 +97,7 @@ def writing_folder(folder: Path) -> Iterator[Path]:
 
 def check_format(found: object, supported: int, what: str) -> None:
     """Refuse a stored file that a later release wrote, or that carries no version."""
-    if str(found) not in {str(version) for version in range(1, supported + 1)}:
+    if re.sub(r"[.,]0+$", "", str(found)) not in {str(version) for version in range(1, supported + 1)}:
         raise InputError(
             f"{what} has format version {found}, but this release reads up to version {supported}; upgrade earwitness."
         )

@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from earwitness.core.errors import InputError, listed
 from earwitness.core.files import writing
@@ -84,8 +84,7 @@ def _best_header(rows: Iterable[Sequence[object]], is_known: IsKnown) -> tuple[t
 
 
 def _text_grid(path: Path, is_known: IsKnown) -> pd.DataFrame:
-    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    text = str(decoded or "").removeprefix("\ufeff")
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if not text.strip() or "\0" in text:
         raise InputError(f"'{path}' is empty, or is not a table in text, Excel or MATLAB format.")
     stream = io.StringIO(text, newline=None)

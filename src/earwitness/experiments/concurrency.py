@@ -13,6 +13,10 @@ from earwitness.experiments.experiment import Context, Contrast, Experiment, Pan
 from earwitness.experiments.scoring import mark_scores, means
 
 OPTIONS_DEG = tuple(angles.steps(-105, 105, 15))
+MARK_PANELS = (
+    Panel("hit_share", "Share of true directions marked", "Sources", log_x=True),
+    Panel("false_marks", "False marks a trial", "Sources", log_x=True),
+)
 _SPREADS_DEG = (15, 30, 45, 60, 90)
 
 
@@ -70,8 +74,7 @@ EXPERIMENT = Experiment(
     measures=measures,
     scored=("hit_share", "false_mark_share"),
     panels=(
-        Panel("hit_share", "Share of true directions marked", "Sources", log_x=True),
-        Panel("false_marks", "False marks a trial", "Sources", log_x=True),
+        *MARK_PANELS,
         Panel("hit_share_two", "Share marked, two sources", "Separation (°)"),
         Panel("hit_share_three", "Share marked, three sources", "Separation of neighbours (°)"),
     ),

@@ -56,7 +56,7 @@ def localisation_measures(
     place = target if len(np.unique(target)) <= 73 else np.round(target / 10) * 10  # scattered targets are binned
     frontal = np.where(eccentricity <= 90, 1, np.nan)
     # Lateral angles have lost front and back, so the azimuths behind them are kept in these columns.
-    true_depth = np.abs(np.asarray(trials.get("source_azimuth", target))) - 90
+    true_depth = np.abs(np.asarray(trials.get("played_azimuth", target))) - 90
     heard_depth = np.abs(np.asarray(trials.get("pointed_azimuth", response))) - 90
     # Near the ears' axis, a confusion cannot be told from scatter.
     reversed_ = np.where(np.abs(true_depth) >= 15, np.sign(true_depth) * heard_depth <= -15, np.nan)

@@ -14,7 +14,7 @@ BINAURAL_FEATURES = 8
 _THRESHOLD = np.float32(pascals(5.0) ** 2)
 _DYNAMIC_RANGE = np.float32(1e-6)  # below the loudest band and frame of the sound
 _PHASE_LOCKING_ORDER = 12
-_GAIN_NOISE_RISES_HZ = (1200, 2400)
+_GAIN_NOISE_RISES_HZ = (1400, 2400)
 
 
 class Features(NamedTuple):
@@ -37,7 +37,7 @@ def encode(bands: Bands, draws: np.ndarray, ear: EarConfig, sampling_rate: int) 
     """Each ear's level, frequency, tonality and roughness; and the interaural cues, steady and at onsets."""
     noise, draws = ear.noise, draws[..., None] * ear.noise.scale
     centres = centre_frequencies(ear, sampling_rate).astype(np.float32)[:, None]
-    ild_drift, itd_drift, stretch = draws[:, 2, 0:1], draws[:, 2, 1:2], noise.ild_stretch * draws[:, 2, 2:3]
+    ild_drift, itd_drift = draws[:, 2, 0:1], draws[:, 2, 1:2]
     band_gain_db = np.interp(np.log(centres), np.log(_GAIN_NOISE_RISES_HZ), noise.band_gain_db).astype(np.float32)
     gain_db = band_gain_db * draws[:, 0:2] + noise.level_db * draws[:, 3:5]
     gain_db += noise.ild_drift_db / 2 * np.stack([-ild_drift, ild_drift], axis=1)
@@ -45,8 +45,11 @@ def encode(bands: Bands, draws: np.ndarray, ear: EarConfig, sampling_rate: int) 
     loudest = bands.power.max(axis=(1, 2, 3), keepdims=True) + _THRESHOLD
     floor = _THRESHOLD + _DYNAMIC_RANGE * loudest
     floored = bands.power + floor
-    gain = np.exp(gain_db * (np.log(10).item() / 10) + stretch[:, None] / 2 * np.log(floored / floored[:, ::-1]))
-    level = np.log10((bands.power * gain + floor) / loudest)
+    # Level differences saturate: the weaker ear is never heard as more than the limit below the stronger.
+    weaker_by_db = 10 * np.log10(floored.max(axis=1, keepdims=True) / floored)
+    lift_db = weaker_by_db - _saturated(weaker_by_db, ear)
+    gain = np.exp((gain_db + lift_db) * (np.log(10).item() / 10))
+    level = np.log10(floored * gain / loudest)
     audible = bands.power / (floored + 10 * floor)
 
     def offset_hz(rotation: np.ndarray) -> np.ndarray:
@@ -74,9 +77,9 @@ def encode(bands: Bands, draws: np.ndarray, ear: EarConfig, sampling_rate: int) 
 
     def cues(power: np.ndarray, cross: np.ndarray, strength: np.ndarray | float) -> list[np.ndarray]:
         left, right = np.moveaxis(power + floor, 1, 0)
-        difference = np.log10(right * gain[:, 1] / (left * gain[:, 0]))
+        difference = (_saturated(10 * np.log10(right / left), ear) + gain_db[:, 1] - gain_db[:, 0]) / 7
         phase = cross * turn * (strength / np.sqrt(left * right))
-        return [np.clip(difference, -3, 3) * weight * strength, phase.real * 1.5, phase.imag * 1.5]
+        return [difference * weight * strength, phase.real * 1.5, phase.imag * 1.5]
 
     onset_share = np.sqrt(bands.onset_power.sum(axis=1) / (total + floor[:, 0]))
     binaural = [
@@ -86,6 +89,10 @@ def encode(bands: Bands, draws: np.ndarray, ear: EarConfig, sampling_rate: int) 
         weight * within_band(offset),
     ]
     return Features(*(np.concatenate(each, axis=-2).swapaxes(-1, -2) for each in (monaural, binaural)))
+
+
+def _saturated(difference_db: np.ndarray, ear: EarConfig) -> np.ndarray:
+    return ear.ild_limit_db * np.tanh(difference_db / ear.ild_limit_db)
 
 
 def _neighbourhood(power: np.ndarray) -> np.ndarray:

@@ -26,12 +26,10 @@ class NoiseConfig(Settings):
     #: Multiplies all of them.
     scale: float = Field(default=1.0, ge=0)
     #: Drawn once a trial, so shared by the two sounds of a discrimination.
-    #: The gain of each band and ear: below 1.2 kHz, and above 2.4 kHz.
-    band_gain_db: tuple[Decibels, Decibels] = (2.0, 5.0)
+    #: The gain of each band and ear has one SD below 1.4 kHz, and another above 2.4 kHz.
+    band_gain_db: tuple[Decibels, Decibels] = (2.3, 4.0)
     itd_drift_us: float = Field(default=25.0, ge=0)
     ild_drift_db: float = Field(default=1.0, ge=0)
-    #: Also once a trial: a share by which level differences are stretched, as in Weber's law.
-    ild_stretch: float = Field(default=0.0, ge=0, le=0.5)
     #: Drawn for each sound and band.
     phase_rad: float = Field(default=0.15, ge=0)
     level_db: float = Field(default=0.7, ge=0)
@@ -45,6 +43,8 @@ class EarConfig(Settings):
     #: Relative to the human auditory filter.
     filter_width: float = Field(default=1.0, ge=0.5, le=5)
     phase_locking_hz: float = Field(default=1200.0, gt=0)
+    #: The level difference between the ears at which its coding saturates.
+    ild_limit_db: float = Field(default=10.0, gt=0)
     noise: NoiseConfig = NoiseConfig()
 
 

@@ -22,6 +22,7 @@ from earwitness.core.files import writing
 from earwitness.core.progress import note, progress
 from earwitness.core.seeds import generator
 from earwitness.model.config import TrainingConfig
+from earwitness.model.muon import Muon
 
 Batch = dict[str, Tensor]
 
@@ -36,7 +37,7 @@ class History:
 
 def fast_dtype(settings: TrainingConfig, device: torch.device) -> torch.dtype:
     """bfloat16 where the processor multiplies it natively; the weights stay in float32."""
-    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    native = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
     return torch.bfloat16 if native and device.type == "cpu" and settings.precision == "auto" else torch.float32
 
 
@@ -55,7 +56,7 @@ def build_optimisers(module: nn.Module, settings: TrainingConfig) -> list[torch.
     optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)]
     if hidden:
         matrices = [named[name] for name in hidden]
-        optimisers.append(torch.optim.Muon(matrices, rate, decay, ns_steps=3, adjust_lr_fn="match_rms_adamw"))
+        optimisers.append(Muon(matrices, rate, decay, fast_dtype(settings, matrices[0].device)))
     return optimisers
 
 

@@ -140,7 +140,9 @@ class RandomWorld:
         synthetic = rng.random((size, 1)) < world.synthetic_share * (2 if short else 1)
         clips[~present | synthetic] = -1
         levels_db = rng.uniform(50, 75, (size, 1)) + rng.uniform(-2, 2, present.shape)
-        sources = iter(self._source_spectra(clips[present], levels_db[present], samples, short, rng))
+        sources = iter(
+            self._source_spectra(clips[present], levels_db[present], np.nonzero(present)[1] == 0, samples, rng)
+        )
         spectra = np.zeros((size, 2, length // 2 + 1), np.complex64)
         azimuths = np.full(present.shape, np.nan)
         for ears, labels, count, level_db in zip(spectra, azimuths, present.sum(axis=1), levels_db[:, 0], strict=True):
@@ -159,9 +161,10 @@ class RandomWorld:
         return Scenes(spectra, samples, azimuths, clips)
 
     def _source_spectra(
-        self, clips: np.ndarray, levels_db: np.ndarray, samples: int, short: bool, rng: np.random.Generator
+        self, clips: np.ndarray, levels_db: np.ndarray, leads: np.ndarray, samples: int, rng: np.random.Generator
     ) -> list[np.ndarray]:
         rate, length = self.config.sampling_rate, self._lengths[samples]
+        short = samples < self.config.samples
         speeds = rng.choice(_SPEEDS if self.config.world.speed_rove else [1.0], len(clips))
         spectra: list[np.ndarray] = [np.empty(0)] * len(clips)
         for speed in np.unique(speeds):
@@ -175,8 +178,9 @@ class RandomWorld:
                 clip = clips[member]
                 sound = self._sounds[clip] if clip >= 0 else self._synthetic[int(pick * _SYNTHETIC_SOUNDS)]
                 signal = sound.window(round(room * (min(1, 0.05 * 40**span) if short else 1)), place)
-                start = int(delay**3 * (room - len(signal)))
-                signal = signals.ramped(signal, round(rate * 0.001 * 100**ramp**2))
+                # A scene's first source tends to start early, and the others at any time.
+                start = int(delay ** (4 if leads[member] else 1) * (room - len(signal)))
+                signal = signals.ramped(signal, round(rate * 0.001 * 100**ramp))
                 wave[start : start + len(signal)] = signals.at_level(signal, levels_db[member])
             for member, spectrum in zip(members, signals.fitted_to(fft.rfft(waves), length // 2 + 1), strict=True):
                 spectra[member] = spectrum * self._colourings[length][rng.integers(128)]

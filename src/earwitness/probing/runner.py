@@ -62,7 +62,7 @@ def caveats(session: Session, listener: Listener) -> list[str]:
     if experiment.highest_hz > listener.sampling_rate / 2:
         found.append(f"it hears nothing above {listener.sampling_rate / 2000:g} kHz")
     grid = listener.azimuths_deg if len(listener.azimuths_deg) else np.array([-90, 90])
-    limits = f"its range of {grid[0]:g}° to {grid[-1]:g}°"
+    limits = f"its range of {grid[0]:g}° to {grid[-1]:g}°".replace("-", "−")
     options = [each for answer in experiment.answers.values() for each in getattr(answer, "options_deg", None) or ()]
     targets = cell_numbers(session.sheet["target_azimuth"]) if "target_azimuth" in session.sheet else np.empty(0)
     for what, values in [("targets", targets), ("response options", options)]:

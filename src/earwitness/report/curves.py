@@ -31,19 +31,25 @@ def curve_plot(curves: pd.DataFrame, singles: pd.DataFrame, panel: Panel, models
         (who.transform("nunique") > 1) & (who.transform(lambda n: pd.factorize(n)[0]) < MOST_LISTENERS_DRAWN)
     ]
     real = pd.concat([curves.loc[~curves["observer"].isin(NULL_LISTENERS), "mean"], singles["value"]])
-    pad = 0.06 * (np.ptp(real) or 1)
-    limits = (real.min() - pad, real.max() + pad)
+    # Axes start at zero, so that small differences do not look large; a logarithm has no such origin.
+    lowest = real.min() if panel.measure.startswith("log_") else min(0, real.min())
+    pad = 0.02 * ((real.max() - lowest) or 1)
+    limits = (lowest - pad, real.max() + pad)
     curves = _nulls_in_view(curves, *limits)
     numeric = pd.to_numeric(curves["condition"], errors="coerce").notna().all()
     conditions, order = list(dict.fromkeys(curves["condition"])), list(dict.fromkeys(curves["observer"]))
 
     def placed(table: pd.DataFrame) -> pd.DataFrame:
         """Observers stand side by side where the conditions are names."""
-        rank = table["observer"].map({name: index - (len(order) - 1) / 2 for index, name in enumerate(order)})
+        rank = (
+            table["observer"]
+            .map({name: index - (len(order) - 1) / 2 for index, name in enumerate(order)})
+            .astype(float)
+        )
         x = (
             table["condition"].astype(float)
             if numeric
-            else table["condition"].map(conditions.index) + rank * 0.6 / len(order)
+            else table["condition"].map(conditions.index).astype(float) + rank * 0.6 / len(order)
         )
         strips = style.in_order(table["cell"].map(style.wrapped), [style.wrapped(cell) for cell in cells])
         return table.assign(x=x.astype(float), cell=strips, observer=style.in_order(table["observer"], order))

@@ -110,4 +110,5 @@ def _other_figures(material: Material, experiment: Experiment) -> Iterator[Figur
         caption = _MATRIX_CAPTIONS.get(
             matrix, f"Confusions of {matrix}: each row is one target's responses, pooled over listeners."
         )
-        yield Figure(f"{name}_{matrix}_confusions", name, caption, partial(matrices.matrix_plot, part, matrix), True)
+        stem = name if matrix == counts["matrix"].iloc[0].split()[0] else f"{name}_{matrix}"
+        yield Figure(f"{stem}_confusions", name, caption, partial(matrices.matrix_plot, part, matrix), True)

@@ -41,7 +41,7 @@ def _if_any(value: float) -> str:
 
 
 def _with_interval(value: float, low: float, high: float) -> str:
-    return _if_any(value) + ("" if pd.isna(low) else f" ({interval(low, high)})")
+    return _if_any(value) + ("" if pd.isna(low) else f" ({interval(low, high).replace(' ', chr(160))})")
 
 
 _SCORES: Columns = {

@@ -10,6 +10,7 @@ from earwitness.report import style
 from earwitness.report.material import observer_label
 
 _MOST_FACETS = 24
+_KEY = (0, 0.05, 0.25, 0.5, 1)
 
 
 def _ordered(labels: pd.Series) -> list[str]:
@@ -59,10 +60,11 @@ def matrix_plot(counts: pd.DataFrame, matrix: str) -> p9.ggplot:
         panel=style.in_order(table["panel"].map(style.wrapped)),
         text=table["share"].map("{:.2f}".format),
         dark=table["share"] > 0.3,
+        shade=np.sqrt(table["share"]),  # a square root keeps rare confusions visible
     )
     columns = min(5 if presence else 3, len(panels))
     height = (1.3 if presence else 2.7) * -(-len(panels) // columns) + 0.8 + 0.4 * (matrix == "kind")
-    plot = p9.ggplot(table, p9.aes("x", "y")) + p9.geom_tile(p9.aes(fill="share"))
+    plot = p9.ggplot(table, p9.aes("x", "y")) + p9.geom_tile(p9.aes(fill="shade"))
     if len(responses) <= 6:
         plot += p9.geom_text(p9.aes(label="text", color="dark"), size=7, show_legend=False)
         plot += p9.scale_color_manual(values={False: "#222222", True: "white"})
@@ -72,8 +74,9 @@ def matrix_plot(counts: pd.DataFrame, matrix: str) -> p9.ggplot:
     return (
         plot
         + p9.facet_wrap("panel", ncol=columns)
-        # A square-root scale keeps rare confusions visible.
-        + p9.scale_fill_cmap("Blues", trans="sqrt", limits=(0, 1), breaks=[0, 0.05, 0.25, 0.5, 1])
+        + p9.scale_fill_cmap(
+            "Blues", limits=(0, 1), breaks=list(np.sqrt(_KEY)), labels=[f"{share:g}" for share in _KEY]
+        )
         + p9.scale_x_continuous(**_ticks(responses, 10), expand=(0, 0))
         + p9.scale_y_continuous(**_ticks(y_names, 13), expand=(0, 0))
         + p9.labs(x=x_label, y=y_label, fill="Share")

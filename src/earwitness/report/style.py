@@ -63,12 +63,12 @@ def observer_scales(
     names = list(dict.fromkeys(present))
     scales = {"color": p9.scale_color_manual, "shape": p9.scale_shape_manual, "linetype": p9.scale_linetype_manual}
     labels = [wrapped(observer_label(name)) for name in names]
-    legend = p9.guide_legend(ncol=2 if sum(map(len, labels)) > 42 else len(names))
+    columns = 2 if sum(map(len, labels)) > 42 else len(names)
     return [
         *(
             scale(values={name: looks[name][index] for name in names}, breaks=names, labels=labels)
             for index, (aesthetic, scale) in enumerate(scales.items())
             if aesthetic in aesthetics
         ),
-        p9.guides(**dict.fromkeys(aesthetics, legend)),
+        p9.guides(**{aesthetic: p9.guide_legend(ncol=columns) for aesthetic in aesthetics}),
     ]

@@ -11,6 +11,9 @@ from earwitness.core.tables import is_missing, name_key, to_numbers
 ATTRIBUTES = ("azimuth", "elevation", "category", "choice")
 ROLES = ("listener", *(f"{side}_{each}" for each in ATTRIBUTES for side in ("target", "response")), "level", "item")
 
+#: Where a source really was, and where the listener pointed, once both are scored as lateral angles.
+BEHIND_LATERAL = ("played_azimuth", "played_elevation", "pointed_azimuth")
+_SHORT_ROLES = {"target": "target_azimuth", "response": "response_azimuth", "subject": "listener"}
 _SIDES = {
     "target": "target|targ|tar|tgt|stimulus|stim|source|src|true|actual|real|presented|loudspeaker|"
     "speaker|sound|correct|corr",
@@ -81,8 +84,16 @@ def find_column(table: pd.DataFrame, name: str, what: str = "column") -> str:
     return matches[0]
 
 
+def column_called(trials: pd.DataFrame, name: str, what: str = "column") -> str:
+    """A column of trials that have been read, by our name for it or by the lab's."""
+    renamed = getattr(trials.attrs.get("reading"), "columns", {})
+    ours = (role for role, theirs in renamed.items() if name_key(theirs) == name_key(name))
+    return next(ours, None) or find_column(trials, name, what)
+
+
 def assign_roles(table: pd.DataFrame, declared: Mapping[str, str], origin: str) -> dict[str, str]:
     """Each role's column. A tie between columns that differ is refused, never guessed."""
+    declared = {_SHORT_ROLES.get(name_key(role), role.lower()): name for role, name in declared.items()}
     for role in set(declared) - set(ROLES):
         raise unknown_name("role for a column", role, ROLES)
     roles = {role: find_column(table, name) for role, name in declared.items()}

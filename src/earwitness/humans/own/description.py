@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from earwitness.core.trials import MISSED, NOTHING
-from earwitness.humans.own.design import Design, factor_like
+from earwitness.humans.own.columns import BEHIND_LATERAL, ROLES
+from earwitness.humans.own.design import Design
 from earwitness.humans.own.study import build_study
 
 _JSON_NAMES = {
@@ -36,6 +37,7 @@ def describe_trials(trials: pd.DataFrame, design: Design) -> dict[str, Any]:
         )
     sizes = scored.groupby("cell")["listener"].agg(["nunique", "size"])
     targets = table["target_azimuth"] if "target_azimuth" in table else pd.Series(dtype=float)
+    accounted_for = {*ROLES, *BEHIND_LATERAL, *factors, *study.divided.pooled, "response_status"}
     return {
         "listeners": int(scored["listener"].nunique()),
         "trials": len(scored),
@@ -45,26 +47,14 @@ def describe_trials(trials: pd.DataFrame, design: Design) -> dict[str, Any]:
         "rows": reading.rows,
         "missed": int((table["response_status"] == MISSED).sum()),
         "heard_nothing": int((table["response_status"] == NOTHING).sum()),
-        "rear_targets": int(np.sum(table.get("source_azimuth", targets).abs() > 90))
+        "rear_targets": int(np.sum(table.get("played_azimuth", targets).abs() > 90))
         if targets.dtype.kind == "f"
         else 0,
         "left_out": reading.left_out,
         "columns": reading.columns,
         "factors": {name: list(study.divided.cells[name].unique()) for name in factors},
         "pooled_over": study.divided.pooled,
-        "unused_columns": [
-            name
-            for name in trials
-            if name
-            not in {
-                *reading.columns,
-                *factors,
-                *factor_like(trials),
-                "response_status",
-                "source_azimuth",
-                "pointed_azimuth",
-            }
-        ],
+        "unused_columns": [name for name in trials if name not in accounted_for],
         "conditions": [
             {"condition": cell, "listeners": int(sizes.at[cell, "nunique"]), "trials": int(sizes.at[cell, "size"])}
             | _figures(measures[measures["cell"] == cell])

@@ -10,12 +10,12 @@ import pandas as pd
 from earwitness.core.errors import InputError, listed
 from earwitness.core.tables import name_key, to_numbers
 from earwitness.experiments.scoring import FRONT_DEG, SIDE_DEG
-from earwitness.humans.own.columns import ROLES, find_column
-from earwitness.humans.own.values import levels
+from earwitness.humans.own.columns import BEHIND_LATERAL, ROLES, column_called, find_column
+from earwitness.humans.own.values import levels, quantities
 
 MAX_CELLS = 200
 _MOST_LEVELS = 12
-_OURS = (*ROLES, "response_status", "source_azimuth", "pointed_azimuth", "format_version", "observer", "cell")
+_OURS = (*ROLES, "response_status", *BEHIND_LATERAL, "format_version", "observer", "cell")
 # Bookkeeping, outcomes and personal details: they vary, but are not conditions unless --by says so.
 _INCIDENTAL = re.compile(
     r"(trial|block|run|session|rep|repeat|repetition|order|day|visit)s?(n|no|nr|num|number|id|index|idx|count)?"
@@ -72,7 +72,7 @@ class Divided:
         return list(self.cells.columns)
 
 
-def factor_like(trials: pd.DataFrame) -> list[str]:
+def _factor_like(trials: pd.DataFrame) -> list[str]:
     """Unused columns with a few levels, each of several trials, that say something of their own."""
     found = []
     for name in (name for name in trials if name not in _OURS):
@@ -103,16 +103,15 @@ def _is_condition(trials: pd.DataFrame, name: str) -> bool:
 
 def divide(trials: pd.DataFrame, design: Design, named: Sequence[str] = ()) -> Divided:
     """Split by the factors asked for or `named` elsewhere, and by all others that look like conditions."""
-    original = {name_key(name): role for role, name in getattr(trials.attrs.get("reading"), "columns", {}).items()}
 
     def resolve(names: Sequence[str]) -> list[str]:
-        return [original.get(name_key(name)) or find_column(trials, name, "factor") for name in names]
+        return [column_called(trials, name, "factor") for name in names]
 
     pool, within, between = resolve(design.pool), resolve(design.within), resolve(design.between)
     asked = [*resolve([*design.by, *named]), *(name for name in between + within if name not in pool)]
     for name in set(asked) & {*pool, "listener"}:
         raise InputError(f"'{name}' cannot be a factor, as it is {'pooled' if name in pool else 'the listener'}.")
-    candidates = factor_like(trials)
+    candidates = _factor_like(trials)
     factors = list(dict.fromkeys(asked))
     for name in candidates:
         if name not in pool and name not in factors and _is_condition(trials, name):
@@ -123,6 +122,8 @@ def divide(trials: pd.DataFrame, design: Design, named: Sequence[str] = ()) -> D
 
 
 def _with_cells(trials: pd.DataFrame, factors: list[str], between: list[str], pooled: list[str]) -> Divided:
+    for name in factors:
+        quantities(trials[name].drop_duplicates().astype("str"))
     text = {name: levels(trials[name].astype("str").fillna("")).replace("", "(blank)") for name in {*factors, *between}}
     listener = trials["listener"]
     for name in between:
@@ -150,6 +151,8 @@ def cells_like(trials: pd.DataFrame, reference: Divided) -> pd.DataFrame:
     """Give a table of responses the cells of the people's study, which it must have the factors of."""
     if not reference.factors:
         return trials.assign(cell="")
+    if "stimulus_number" in trials:  # a sheet of ours names them itself
+        return trials[trials["cell"].isin(reference.cells.index)]
     renamed = trials.rename(
         columns={find_column(trials, name, "column in the responses"): name for name in reference.factors}
     )

@@ -15,10 +15,11 @@ from earwitness.core.files import PathLike, check_format
 from earwitness.core.tables import TABLE_SUFFIXES, as_text, name_key, read_table, to_numbers, unguarded
 from earwitness.core.trials import ANSWERED, FORMAT_VERSION, MISSED, NOTHING, cell_numbers
 from earwitness.humans.own import filters, values
-from earwitness.humans.own.columns import CHOICES, ROLES, assign_roles, is_known
+from earwitness.humans.own.columns import BEHIND_LATERAL, CHOICES, ROLES, assign_roles, is_known
 
 MAX_TRIALS = 20_000_000
 HORIZONTAL_WITHIN_DEG = 2.5
+_SUMMARY = r"((grand|sub) ?)?(totals?|sum|mean|average|median|stdev)[:.]?"
 Source: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
 
 
@@ -97,6 +98,9 @@ def read_trials(
         if role.startswith("target") and role.replace("target", "response") in roles and "elevation" not in role
     ]
     table = leave_out(table, table[scored].apply(values.blank).all(axis=1), "with no target (instructions or breaks)")
+    labelled = table[[table.columns[0], roles.get("listener", table.columns[0])]]
+    summaries = labelled.apply(lambda cells: cells.str.fullmatch(_SUMMARY, case=False)).any(axis=1)
+    table = leave_out(table, summaries, "that sum up others (totals or means)")
     trials = _convert(table, roles, convention, [str(code) for code in missing], reading)
     if "target_elevation" in trials:
         if elevation == "horizontal":
@@ -180,7 +184,13 @@ def _listeners(table: pd.DataFrame, column: str | None, reading: Reading) -> pd.
     if given.isna().any():
         raise InputError(f"{where_in_file(given.isna())} has a target but no listener in the column '{column}'.")
     codes, spellings = pd.factorize(given, sort=True)
-    return pd.Series(spellings).groupby(spellings.str.casefold()).transform("first").iloc[codes].set_axis(table.index)
+    return (
+        pd.Series(spellings)
+        .groupby(values.spelling_key(pd.Series(spellings)))
+        .transform("first")
+        .iloc[codes]
+        .set_axis(table.index)
+    )
 
 
 def _convert(
@@ -226,6 +236,7 @@ def _convert(
     read["response_status"] = pd.Series(
         np.select([heard_nothing, missed], [NOTHING, MISSED], ANSWERED), table.index, "str"
     )
+    read |= {name: to_numbers(table[name]) for name in BEHIND_LATERAL if name in table}
     others = {name: table[name] for name in table if name not in roles.values() and name not in read}
     return pd.DataFrame(read | others)
 
@@ -246,7 +257,7 @@ def _choices(cells: Mapping[str, pd.Series], roles: Mapping[str, str]) -> dict[s
             f"{listed(options)}; if it means no answer, add --missing."
         )
     if "level" in cells:
-        read["level"] = to_numbers(cells["level"])
+        read["level"] = values.quantities(cells["level"])
         if (bad := read["level"].isna() & (cells["level"] != "")).any():
             raise InputError(
                 f"{where_in_file(bad)} has '{cells['level'][bad].iloc[0]}' as its level, which is not a number."
@@ -262,7 +273,9 @@ def _as_lateral(trials: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         return trials
     height = trials["target_elevation"].fillna(0)
     lateral = trials.assign(
-        source_azimuth=trials["target_azimuth"], target_azimuth=angles.lateral_angle(trials["target_azimuth"], height)
+        played_azimuth=trials["target_azimuth"],
+        played_elevation=height,
+        target_azimuth=angles.lateral_angle(trials["target_azimuth"], height),
     )
     if "response_azimuth" in trials:
         if "response_elevation" not in trials:
@@ -272,4 +285,4 @@ def _as_lateral(trials: pd.DataFrame, reading: Reading) -> pd.DataFrame:
             trials["response_azimuth"], trials.get("response_elevation", height).fillna(height)
         )
     reading.notes.append("Directions are scored as lateral angles.")
-    return lateral
+    return lateral.drop(columns=["target_elevation", "response_elevation"], errors="ignore")

@@ -16,9 +16,9 @@ from earwitness.acoustics.sofa import load_head
 from earwitness.core.errors import InputError, unknown_name
 from earwitness.core.files import PathLike
 from earwitness.core.settings import Settings, read_toml, with_changes
-from earwitness.core.tables import name_key, to_numbers
-from earwitness.humans.own.columns import find_column
-from earwitness.humans.own.values import levels
+from earwitness.core.tables import to_numbers
+from earwitness.humans.own.columns import column_called
+from earwitness.humans.own.values import levels, quantities, spelling_key
 
 _SYNTHETIC_S = 0.25
 _TEXT_SETTINGS = ("sound", "masker", "head")
@@ -87,16 +87,14 @@ def load_study(study: PathLike | Mapping | None) -> StudyFile:
 
 def stimuli_of(trials: pd.DataFrame, study: StudyFile) -> tuple[np.ndarray, list[Stimulus], np.ndarray]:
     """Each trial's number in a list of distinct stimuli, that list, and whether `[levels]` named the trial."""
-    original = {name_key(name): role for role, name in getattr(trials.attrs.get("reading"), "columns", {}).items()}
-    names = {
-        n: original.get(name_key(n)) or find_column(trials, n, "column in the study file")
-        for n in [*study.columns.values(), *study.levels]
-    }
+    names = {n: column_called(trials, n, "column in the study file") for n in [*study.columns.values(), *study.levels]}
     text = pd.DataFrame({name: trials[column].astype("str").fillna("") for name, column in names.items()}, trials.index)
+    for column in study.columns.values():
+        quantities(text[column].drop_duplicates())
     changes = {}
     for factor, by_level in study.levels.items():
-        text[factor] = levels(text[factor]).str.casefold()
-        changes[factor] = {levels(pd.Series([level], dtype="str"))[0].casefold(): c for level, c in by_level.items()}
+        text[factor] = spelling_key(levels(text[factor]))
+        changes[factor] = {spelling_key(levels(pd.Series([level], dtype="str")))[0]: c for level, c in by_level.items()}
         for level in set(changes[factor]) - set(text[factor].unique()):
             if not getattr(trials.attrs.get("reading"), "left_out", None):
                 raise unknown_name(f"level of '{factor}' in the study file", level, text[factor].unique())
@@ -132,7 +130,9 @@ def _located(stimulus: Stimulus, folder: Path) -> Stimulus:
     """Files are named from the study file's folder, and must be there."""
     found = {}
     for setting, keywords in [("sound", ("noise", "tone")), ("masker", ("none", "diffuse", "noise"))]:
-        if (name := getattr(stimulus, setting)) not in keywords:
+        if (name := getattr(stimulus, setting)).lower() in keywords:
+            found[setting] = name.lower()
+        else:
             found[setting] = str(folder / name)
             if not Path(found[setting]).is_file():
                 raise InputError(

@@ -1,6 +1,6 @@
 """A user's trials as experiments: scored for the people who made them, and open for a model to sit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -18,11 +18,14 @@ from earwitness.experiments.answers import LeftOrRight, YesOrNo
 from earwitness.experiments.confusions import confusions
 from earwitness.experiments.experiment import Context, Contrast, Experiment
 from earwitness.humans.own import named_contrasts
+from earwitness.humans.own.category_task import category_task
+from earwitness.humans.own.choice_task import choice_task
 from earwitness.humans.own.columns import ROLES
 from earwitness.humans.own.design import Design, Divided, divide
+from earwitness.humans.own.direction_tasks import direction_task
 from earwitness.humans.own.named_contrasts import Request, in_cell
 from earwitness.humans.own.stimuli import Stimulus, StudyFile, build_scene, load_study, stimuli_of
-from earwitness.humans.own.tasks import Task, find_tasks
+from earwitness.humans.own.task import Task
 from earwitness.humans.people import People
 
 # The model repeats each condition's trials until its own sampling error is small beside people's spread.
@@ -31,7 +34,8 @@ _FEWEST_A_CELL = 200
 _TRIALS_IN_ALL = 20_000
 _STIMULUS_COLUMNS = (
     "target_azimuth",
-    "source_azimuth",
+    "played_azimuth",
+    "played_elevation",
     "target_elevation",
     "target_category",
     "target_choice",
@@ -59,7 +63,7 @@ def build_study(
     numbers, stimuli, explicit = stimuli_of(trials, plan)
     table = divided.trials.assign(stimulus_number=numbers, _explicit=explicit)
     table.attrs = {}  # pandas would copy them at every step
-    tasks = list(find_tasks(divided.trials, design, plan))
+    tasks = list(_tasks(divided.trials, design, plan))
     for request in requests:
         if not any(_applies(request, task) for task in tasks):
             if request.axis:
@@ -78,6 +82,15 @@ def build_study(
         items = answered if "item" in rows and task.attribute == "category" else None
         people[task.name] = People(measures, {}, confusions(experiment, rows), items, True, answered)
     return OwnStudy(divided, tasks, experiments, people)
+
+
+def _tasks(trials: pd.DataFrame, design: Design, study: StudyFile) -> Iterator[Task]:
+    if "response_azimuth" in trials:
+        yield direction_task(trials, design, study)
+    if "response_category" in trials:
+        yield category_task(trials)
+    if "response_choice" in trials:
+        yield choice_task(trials, study)
 
 
 def _for_experiment(trials: pd.DataFrame, given: Sequence[Experiment]) -> OwnStudy:
@@ -163,9 +176,9 @@ def _not_simulated(rows: pd.DataFrame) -> frozenset[str]:
     return frozenset(twins)
 
 
-def _sheet(rows: pd.DataFrame, factors: list[str], context: Context) -> pd.DataFrame:
+def _sheet(rows: pd.DataFrame, context: Context) -> pd.DataFrame:
     """People's trials in each cell, repeated or evenly thinned, which keeps the proportions of the targets."""
-    columns = list(dict.fromkeys(["cell", *factors, "stimulus_number", *(c for c in _STIMULUS_COLUMNS if c in rows)]))
+    columns = ["cell", "stimulus_number", *(name for name in _STIMULUS_COLUMNS if name in rows)]
     distinct = rows.groupby(columns, dropna=False).size().rename("_count").reset_index()
     share = _TRIALS_IN_ALL // distinct["cell"].nunique()
     fewest, most = (context.repeats(max(_FEWEST_A_CELL, min(limit, share))) for limit in _TRIALS_A_CELL)
@@ -186,7 +199,7 @@ def _experiment(
     def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
         if task.obstacle:
             raise UnavailableError(task.obstacle)
-        sheet = _sheet(rows, divided.factors, context)
+        sheet = _sheet(rows, context)
         if from_corpus:
             sheet["sounds"] = _corpus_sounds(sheet["target_category"], context, rng)
         if isinstance(task.answer, YesOrNo):
@@ -196,12 +209,12 @@ def _experiment(
 
     def stimulus(trial: Any, context: Context) -> list[Scene]:
         settings = stimuli[trial.stimulus_number]
-        azimuths = _numbers(getattr(trial, "source_azimuth", getattr(trial, "target_azimuth", ""))) or [
+        azimuths = _numbers(getattr(trial, "played_azimuth", getattr(trial, "target_azimuth", ""))) or [
             settings.azimuth_deg
         ]
         recordings = [context.corpus.root / path for path in trial.sounds.split("|")] if from_corpus else None
         count = max(len(azimuths), len(recordings or []))
-        heights = _numbers(getattr(trial, "target_elevation", "")) or [0.0]
+        heights = _numbers(getattr(trial, "played_elevation", getattr(trial, "target_elevation", ""))) or [0.0]
         places = [(azimuths[index % len(azimuths)], heights[index % len(heights)] or 0.0) for index in range(count)]
         recordings = recordings and (recordings * count)[:count]
         if isinstance(task.answer, LeftOrRight):

@@ -38,6 +38,22 @@ def blank(cells: pd.Series, also: Sequence[str] = ()) -> pd.Series:
     return is_missing(cells) | cells.str.lower().isin([*_NO_ANSWER, *codes]) | coded
 
 
+def quantities(cells: pd.Series) -> pd.Series:
+    """Numbers that, unlike angles, may run into thousands, where a comma could mean either thing."""
+    with_comma = cells[cells.str.contains(",", regex=False)]
+    if len(with_comma) and with_comma.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        raise InputError(
+            f"In the column '{cells.name}', the comma in '{with_comma.iloc[0]}' could mark thousands or decimals; "
+            "remove it, or write a point."
+        )
+    return to_numbers(cells)
+
+
+def spelling_key(labels: pd.Series) -> pd.Series:
+    """The same for labels that differ only in case, in the form of their letters, or by a closing full stop."""
+    return labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
+
+
 def levels(cells: pd.Series) -> pd.Series:
     """Labels that differ only in case, or in how a number is written, take one spelling."""
     codes, texts = pd.factorize(cells, sort=True)
@@ -46,7 +62,7 @@ def levels(cells: pd.Series) -> pd.Series:
     if numbers[~is_missing(spellings)].notna().all():
         spellings = numbers.map(label, na_action="ignore").astype("str").fillna("")
     commonest = spellings.iloc[np.argsort(-np.bincount(codes), kind="stable")]
-    chosen = commonest.groupby(commonest.str.casefold()).transform("first").sort_index()
+    chosen = commonest.groupby(spelling_key(commonest)).transform("first").sort_index()
     return chosen.iloc[codes].set_axis(cells.index)
 
 
@@ -64,8 +80,10 @@ def load_layout(layout: PathLike | Mapping) -> dict[str, tuple[float, float]]:
         }
         table = read_table(Path(layout), lambda name: any(re.fullmatch(w, name_key(name)) for w in words.values()))
         found = [next((c for c in table if re.fullmatch(w, name_key(c))), None) for w in words.values()]
-        if None in found[:2]:
-            raise InputError(f"The layout '{layout}' needs the columns label and azimuth, and may have elevation.")
+        if None in found[:2] or table.empty:
+            raise InputError(
+                f"The layout '{layout}' needs rows under the columns label and azimuth, and may have elevation."
+            )
         rows = table.assign(_level="0")[[column or "_level" for column in found]].to_numpy().tolist()
     names, azimuths, elevations = (pd.Series(column, dtype="str").str.strip() for column in zip(*rows, strict=True))
     places = np.column_stack([to_numbers(azimuths), to_numbers(elevations)])
@@ -82,7 +100,9 @@ def _parts(cells: pd.Series, layout: Mapping | None) -> pd.Series:
     """One entry a source, indexed by its cell's position. Lists may be written '-30 30' or '[-30, 30]'."""
     cells = cells.reset_index(drop=True)
     whole = _speaker_keys(cells).isin(list(layout)) if layout else to_numbers(cells).notna()
-    lists = cells[~whole & (cells != "")].str.replace(r"[\[\]()'\"]|;|,(?=\s|-|\+)", " ", regex=True)
+    # Brackets around one number may be a spreadsheet's minus sign, so only a tuple's are removed.
+    lists = cells[~whole & (cells != "")].str.replace(r"^\((.*, .*)\)$", r"\1", regex=True)
+    lists = lists.str.replace(r"[\[\]'\"]|;|,(?=\s|-|\+)", " ", regex=True)
     lists = lists.where(~cells.str.startswith("["), lists.str.replace(",", " "))
     return pd.concat([cells[whole], lists.str.split().explode().dropna().astype("str")]).sort_index(kind="stable")
 
@@ -182,7 +202,7 @@ def check_pair(target: pd.Series, response: pd.Series, convention: AngleConventi
 
 def read_categories(target: pd.Series, response: pd.Series, several_sources: bool) -> list[pd.Series]:
     """Lower-case labels. Spaces separate sources only where the words are labels themselves: 'dog bark' is one."""
-    columns = [each.str.lower().str.replace(r"[\[\]'\"]", "", regex=True) for each in (target, response)]
+    columns = [spelling_key(each).str.replace(r"[\[\]'\"]", "", regex=True) for each in (target, response)]
     texts = {text for each in columns for text in each.unique()}
     words = {word for text in texts for word in re.split(r"[\s,;]+", text)}
     are_lists = several_sources or words <= {*texts, *CATEGORIES}
