@@ -17,7 +17,7 @@ from sklearn.preprocessing import normalize
 import earwitness as ew
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.model.objective import Batches
-from earwitness.model.world import PairWorld
+from earwitness.model.pair_world import PairWorld
 
 SHIPPED = Path(__file__).parent.parent / "model_runs" / "thesis"
 BY_SCENE, BY_RECORDING = "split by scene", "split by recording"
@@ -73,7 +73,7 @@ def readings(counts):
 
 corpus, rows, matrices, multilabel = load_corpus("corpus"), [], [], []
 runs = {
-    "thesis": (SHIPPED, "corpus", {}),
+    "thesis": (SHIPPED, "corpus", {"training.steps": 12_830}),
     "few recordings": (SWEEPS / "thesis_few", "starter", {"training.steps": 2566}),
 }
 for name, (folder, sounds, changes) in runs.items():

@@ -15,7 +15,7 @@ import earwitness as ew
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.model.config import load_config
 from earwitness.model.objective import Batches
-from earwitness.model.world import build_world
+from earwitness.model.random_world import RandomWorld
 
 torch.set_num_threads(1)
 threadpool_limits(1)
@@ -28,7 +28,7 @@ world = {
     "background_share": 0,
 }
 config = load_config("reference", {"world": world})
-batches = Batches(build_world(config, load_corpus("starter")), "train")
+batches = Batches(RandomWorld(config, load_corpus("starter")), "train")
 
 responses = ew.Room().impulse_responses(ew.load_head(), np.array([-30.0, 50.0]), 0.0, 16_000, longest_s=0.25)
 sounds = np.random.default_rng(0).standard_normal((2, 1, 16_000)).astype(np.float32)

@@ -12,12 +12,12 @@ from earwitness.acoustics.corpus import load_corpus
 from earwitness.model import network
 from earwitness.model.config import load_config
 from earwitness.model.objective import Batches, Objective
+from earwitness.model.random_world import RandomWorld
 from earwitness.model.trainer import build_optimisers, fast_dtype, feeding, take_step
-from earwitness.model.world import build_world
 
 WARM_UP, STEPS = 10, 60
 config = load_config("reference", {"world.heads": ["kemar"], "world.environments": 16})
-world = build_world(config, load_corpus("starter"))
+world = RandomWorld(config, load_corpus("starter"))
 
 
 def scenes_a_second(feed, optimisers_for, kinds):

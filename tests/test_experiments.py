@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 import earwitness as ew
 from earwitness.acoustics.scene import Recording
@@ -188,6 +188,13 @@ def test_esc_for_a_listener_whose_features_tell_the_kind(all_fetched):
 def test_every_experiment_has_a_citation_a_protocol_and_a_figure(name):
     experiment = load_experiment(name)
     assert experiment.name == name and experiment.citation and experiment.protocol and experiment.panels
+
+
+def test_a_threshold_is_not_lost_when_large_differences_are_heard_reversed():
+    trials = ew.crossed(200, listener=["a"], level=[5, 10, 20, 40, 80, 160], target_choice=["left"])
+    chance = np.where(trials["level"] > 100, 0.2, ndtr(trials["level"] / 30))
+    trials["response_choice"] = np.where(np.random.default_rng(0).random(len(trials)) < chance, "left", "right")
+    assert scoring.thresholds(trials, "level", []).item() == pytest.approx(30 * ndtri(0.5**0.5), rel=0.2)
 
 
 def test_sources_are_matched_by_the_hungarian_method():

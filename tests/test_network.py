@@ -6,6 +6,7 @@ from scipy import signal
 
 import earwitness as ew
 from earwitness.acoustics.signals import pascals
+from earwitness.model.brainstem import noise_draws
 from earwitness.model.cochlea import centre_frequencies
 from earwitness.model.config import EarConfig, load_config, presets
 from earwitness.model.ear import Ear
@@ -48,6 +49,16 @@ def test_a_percept_depends_on_its_seeds_and_not_on_the_batch(tiny_run):
     together = listener.hear(audio, seeds).direction_scores
     assert listener.hear(audio[3:], seeds[3:]).direction_scores[0] == pytest.approx(together[3], abs=1e-5)
     assert np.abs(listener.hear(audio, seeds + 1).direction_scores - together).max() > 1e-4
+
+
+def test_noise_that_training_leaves_out_is_there_at_test():
+    config = load_config("quick", {"ear.noise.phase_rad": 0.3, "training.without_noise": ["phase_rad"]})
+    assert (config.ear_in_training.noise.phase_rad, config.ear.noise.phase_rad) == (0, 0.3)
+
+
+def test_the_two_sounds_of_a_trial_share_its_slow_noise():
+    first, second = noise_draws(np.array([[5, 0], [5, 1]]), 32, 1)
+    assert (first == second).all(axis=1).tolist() == [True] * 3 + [False] * 3 + [True] * 2
 
 
 def test_every_source_has_the_same_target_mass():

@@ -61,6 +61,13 @@ def test_ids_that_recur_between_groups_are_different_people():
     )
 
 
+def test_a_sound_level_or_a_sound_file_is_a_factor_like_any_other():
+    table = two_conditions("level", (40, 70))
+    assert ew.describe(table)["factors"] == {"level": ["40", "70"]}
+    assert contrast(ew.compare(humans=table, contrasts="slope level"), "slope level")["human_effect"] > 0
+    assert list(ew.describe(two_conditions("wav", ("a.wav", "b.wav")))["factors"]) == ["wav"]
+
+
 def test_slopes_and_negative_levels():
     table = two_conditions("snr", (0, -6, -12))
     result, each = (

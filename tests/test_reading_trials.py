@@ -204,6 +204,12 @@ def test_short_files_are_decoded_as_they_were_saved(tmp_path, encoding, minus):
     assert ew.read_trials(tmp_path / "a.csv").iloc[0, :3].tolist() == ["Zoé", -30.5, 45]
 
 
+def test_files_may_name_their_columns_differently():
+    first, second = (simulated_trials(2, 1, prefix=prefix) for prefix in "AB")
+    result = ew.describe([first, named(second, "subject", "stim_angle", "resp")])
+    assert (result["listeners"], result["trials"]) == (4, 52)
+
+
 def test_pickles_and_unquoted_decimal_commas_are_refused(tmp_path):
     (tmp_path / "a.csv").write_bytes(pickle.dumps([1]))
     with pytest.raises(ew.InputError, match="to_csv"):

@@ -9,7 +9,8 @@ import earwitness as ew
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.model import trainer
 from earwitness.model.config import load_config
-from earwitness.model.world import PairWorld, RandomWorld
+from earwitness.model.pair_world import PairWorld
+from earwitness.model.random_world import RandomWorld
 
 
 def test_a_run_holds_its_config_weights_log_and_provenance(tiny_run):

@@ -28,18 +28,22 @@ def show(result: Any, text: str, as_json: bool) -> None:
 
 
 def as_lines(values: Mapping[str, Any]) -> str:
-    width = max(map(len, values), default=0)
-    return "\n".join(
-        f"{name:{width}}  {_worded(value)}" for name, value in values.items() if value not in (None, [], {})
-    )
+    """Names and values in two columns; a mapping takes a line for each of its entries."""
+    width, lines = max(map(len, values), default=0), []
+    for name, value in values.items():
+        entries = (
+            [f"{key}: {_worded(each)}" for key, each in value.items()]
+            if isinstance(value, Mapping)
+            else [_worded(value)]
+        )
+        lines += [f"{'' if index else name:{width}}  {entry}" for index, entry in enumerate(entries) if entry]
+    return "\n".join(lines)
 
 
 def _worded(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "; ".join(f"{name}: {_worded(each)}" for name, each in value.items())
     if isinstance(value, list):
         return ", ".join(map(_worded, value))
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
+    return "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
 def as_table(table: Any) -> str:

@@ -29,7 +29,7 @@ def unit_vectors(azimuth_deg: ArrayLike, elevation_deg: ArrayLike = 0.0) -> np.n
 
 def lateral_angle(azimuth_deg: ArrayLike, elevation_deg: ArrayLike) -> np.ndarray:
     """The angle away from the median plane, -90 to 90, which is what interaural cues encode."""
-    return np.degrees(np.arcsin(unit_vectors(azimuth_deg, elevation_deg)[..., 1])).round(9)
+    return np.degrees(np.arcsin(unit_vectors(azimuth_deg, elevation_deg)[..., 1])).round(4)
 
 
 def nearest(azimuth_deg: ArrayLike, options_deg: ArrayLike) -> np.ndarray:

@@ -7,8 +7,9 @@ import numpy as np
 from earwitness.core import angles
 from earwitness.core.listener import MASS_OF_A_SOURCE, Listener
 
-_TRIM = 0.375
-_SHARPNESS = 1.25
+_TRIM = 0.42
+_SHARPNESS = 1.15
+_REACH_DEG = 55
 
 
 def strongest_directions(scores: np.ndarray, counts: np.ndarray, listener: Listener) -> np.ndarray:
@@ -24,15 +25,22 @@ def strongest_directions(scores: np.ndarray, counts: np.ndarray, listener: Liste
 def _by_mass(scores: np.ndarray, count: int, listener: Listener) -> np.ndarray:
     """Cut the scores into equal masses, one a source, and take the centre of each.
 
-    Two close sources that merge into one peak then give two answers at that peak. The centre is the mean
-    of the middle quarter, with high scores given extra weight so that a low floor does not pull it inwards.
+    Two close sources that merge into one peak then give two answers at that peak. High scores get extra weight,
+    so that a low floor does not pull the centre inwards. It is then taken again without what lies far from it,
+    such as the phantom that a tone's ambiguous phase puts on the other side.
     """
     grid, mass = listener.azimuths_deg, scores + 1e-9
     starts = np.arange(count)[:, None] / count
     slices = _between(mass[:, None], starts, starts + 1 / count)[0] * mass[:, None] ** (_SHARPNESS - 1)
-    kept, within_bin = _between(slices, _TRIM, 1 - _TRIM)
-    centres = grid + (within_bin - 0.5) * np.gradient(grid)
-    return ((kept * centres).sum(axis=-1) / kept.sum(axis=-1)).clip(grid[0], grid[-1])
+    nearness = np.exp(-(((grid - _centre(slices, grid)[..., None]) / _REACH_DEG) ** 8))
+    return _centre(slices * nearness, grid)
+
+
+def _centre(mass: np.ndarray, grid_deg: np.ndarray) -> np.ndarray:
+    """A trimmed mean: close to the median, but smooth."""
+    kept, within_bin = _between(mass, _TRIM, 1 - _TRIM)
+    places = grid_deg + (within_bin - 0.5) * np.gradient(grid_deg)
+    return ((kept * places).sum(axis=-1) / kept.sum(axis=-1)).clip(grid_deg[0], grid_deg[-1])
 
 
 def _between(mass: np.ndarray, start: np.ndarray | float, stop: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:

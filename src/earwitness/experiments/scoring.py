@@ -10,6 +10,7 @@ from earwitness.core import angles
 from earwitness.core.psychometric import fit_psychometric
 from earwitness.core.trials import cell_labels, cell_numbers, label
 
+_CLEAR_Z = 2.5
 FRONT_DEG, SIDE_DEG = (0.0, 30.0), (60.0, 90.0)
 
 
@@ -121,11 +122,23 @@ def label_overlap(targets: pd.Series, responses: pd.Series) -> np.ndarray:
     return np.array([2 * len(true & named) / (len(true) + len(named)) for true, named in pairs])
 
 
-def thresholds(trials: pd.DataFrame, levels: str, by: Sequence[str], logarithmic: bool = True) -> pd.Series:
-    """The level that gives 70.7% correct choices, for each listener and combination of `by`."""
+def thresholds(trials: pd.DataFrame, levels: str, by: Sequence[str]) -> pd.Series:
+    """The smallest level that gives 70.7% correct choices, for each listener and combination of `by`."""
     correct = trials["response_choice"] == trials["target_choice"]
     groups = trials.assign(correct=correct).groupby(["listener", *by])[[levels, "correct"]]
-    return groups.apply(lambda g: fit_psychometric(g[levels], g["correct"], logarithmic=logarithmic).threshold)
+    return groups.apply(lambda group: _threshold(group[levels].to_numpy(float), group["correct"].to_numpy(bool)))
+
+
+def _threshold(levels: np.ndarray, correct: np.ndarray) -> float:
+    """Large differences can be ambiguous, and then heard reversed. A rising curve is fitted only up to there."""
+    steps, which = np.unique(levels, return_inverse=True)
+    total, right = np.bincount(which), np.bincount(which, correct)
+    shares = (right + 0.5) / (total + 1)
+    variances, best = shares * (1 - shares) / total, int(shares.argmax())
+    is_clearly_heard = shares[best] - 0.5 > _CLEAR_Z * np.sqrt(0.25 / total[best])
+    falls = shares[best] - shares[-1] > _CLEAR_Z * np.sqrt(variances[best] + variances[-1])
+    rising = levels <= steps[max(best, 1)] if is_clearly_heard and falls else levels > 0
+    return fit_psychometric(levels[rising], correct[rising], logarithmic=True).threshold
 
 
 def accuracy_by_class(trials: pd.DataFrame, attribute: str, name: str) -> pd.DataFrame:

@@ -25,11 +25,13 @@ class Features(NamedTuple):
 
 
 def noise_draws(seeds: np.ndarray, bands: int, identity: int) -> np.ndarray:
-    """Standard normal `[batch, 6, bands]`: three rows held through a trial, and three for each sound."""
-    draws = np.empty((len(seeds), 6, bands), np.float32)
+    """Standard normal `[batch, 8, bands]`. Rows 3 to 5 are new for each sound; the others hold through a trial."""
+    draws = np.empty((len(seeds), 8, bands), np.float32)
     for row, (trial, sound) in zip(draws, seeds, strict=True):
-        values = generator(identity, trial).standard_normal((6 + 3 * sound, bands), dtype=np.float32)
-        row[:3], row[3:] = values[:3], values[-3:]
+        values = generator(identity, trial).standard_normal((8 + 3 * sound, bands), dtype=np.float32)
+        row[:] = values[:8]
+        if sound:
+            row[3:6] = values[-3:]
     return draws
 
 
@@ -61,7 +63,7 @@ def encode(bands: Bands, draws: np.ndarray, ear: EarConfig, sampling_rate: int) 
 
     monaural = [
         level / 1.5 + 1.5,
-        within_band(offset_hz(bands.rotation)) * audible,
+        (within_band(offset_hz(bands.rotation)) + 2 * noise.frequency_erb * draws[:, 6:8]) * audible,
         (bands.periodicity / floored - 0.5) * 2 * audible,
         (0.85 - bands.amplitude**2 / floored) * 4 * audible**2,
     ]

@@ -30,6 +30,8 @@ class NoiseConfig(Settings):
     band_gain_db: tuple[Decibels, Decibels] = (2.3, 4.0)
     itd_drift_us: float = Field(default=25.0, ge=0)
     ild_drift_db: float = Field(default=1.0, ge=0)
+    #: The frequency that each band and ear reads, in filter widths.
+    frequency_erb: float = Field(default=0.0, ge=0)
     #: Drawn for each sound and band.
     phase_rad: float = Field(default=0.15, ge=0)
     level_db: float = Field(default=0.7, ge=0)
@@ -120,6 +122,8 @@ class TrainingConfig(Settings):
     where_weight: float = Field(default=4.0, ge=0)
     kind_weight: float = Field(default=0.0, ge=0)
     target_blur_deg: float = Field(default=3.5, ge=0)
+    #: Kinds of internal noise, from `ear.noise`, that are off while it learns.
+    without_noise: tuple[Literal["itd_drift_us", "ild_drift_db", "frequency_erb", "phase_rad", "level_db"], ...] = ()
     validate_every: int = Field(default=500, ge=1)
     validation_scenes: int = Field(default=1500, ge=1)
     patience: int = Field(default=6, ge=1)
@@ -184,6 +188,11 @@ class Config(Settings):
         held = {"impairments": self.impairments, "network.silenced": self.network.silenced}
         added = {key: [*held[key], *changes[key]] for key in held if key in changes}
         return self.changed({**changes, **added}, "the lesion")
+
+    @property
+    def ear_in_training(self) -> EarConfig:
+        noise = self.ear.noise.model_copy(update=dict.fromkeys(self.training.without_noise, 0.0))
+        return self.ear.model_copy(update={"noise": noise})
 
     @property
     def full_circle(self) -> bool:

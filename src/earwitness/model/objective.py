@@ -34,7 +34,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
 
     def __init__(self, world: World, split: str, dtype: torch.dtype = torch.float32) -> None:
         self.world, self.split, self.dtype = world, split, dtype
-        self._ear = Ear(world.config.ear, world.config.sampling_rate)
+        self._ear = Ear(world.config.ear_in_training, world.config.sampling_rate)
         kinds, names = pd.factorize(world.clips["category"] + "/" + world.clips["kind"])
         self.kinds = len(names)
         categories = pd.Index(world.config.categories).get_indexer(world.clips["category"])

@@ -20,8 +20,10 @@ from earwitness.core.tables import write_csv
 from earwitness.model import runs
 from earwitness.model.config import Config, load_config
 from earwitness.model.objective import Batches, Objective
+from earwitness.model.pair_world import PairWorld
+from earwitness.model.random_world import RandomWorld
 from earwitness.model.trainer import fast_dtype, fit
-from earwitness.model.world import World, build_world
+from earwitness.model.world import World
 
 _CHECKPOINT = "checkpoint.safetensors"
 _LOCK = ".lock"
@@ -41,7 +43,7 @@ def train_run(config: Config, corpus: Corpus, folder: Path, device: str = "auto"
     _check_resumable(config, corpus, folder)
     heads = [load_head(name).name for name in config.world.heads]
     note(f"Preparing scenes from the sounds '{corpus.name}' and the heads {', '.join(heads)}.")
-    world = build_world(config, corpus)
+    world = (PairWorld if config.world.design == "pairs" else RandomWorld)(config, corpus)
     provenance = {
         "format_version": runs.FORMAT_VERSION,
         "finished": False,

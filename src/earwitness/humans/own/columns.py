@@ -63,7 +63,7 @@ def _claims(name: str) -> dict[str, int]:
                 claims[f"{side}_azimuth" if plain != key else side] = rank * 2 - 2
     for role, rank, pattern in [
         ("listener", 1, f"(?:{_PERSON})(?:id|no|nr|num|number|code|name)?"),
-        ("listener", 2, "id|pid|sid|observer|person|prolificpid|workerid"),
+        ("listener", 2, "id|pid|sid|observer|person|initials|prolificpid|workerid"),
         ("level", 1, "stimuluslevel|stimlevel|intensity"),
         ("item", 1, "wav|wavfile|soundfile|audiofile|stimfile|stimulusfile|clip"),
     ]:
@@ -82,6 +82,14 @@ def find_column(table: pd.DataFrame, name: str, what: str = "column") -> str:
     if len(matches) != 1:
         raise unknown_name(what, name, (each for each in table if not each.startswith("_")))
     return matches[0]
+
+
+def roles_of(trials: pd.DataFrame) -> list[str]:
+    """The columns of read trials that play a role. One that is merely called `level` is a factor like any other."""
+    reading = trials.attrs.get("reading")
+    return [
+        role for role in ROLES if role in trials and (not reading or role in reading.columns or "elevation" in role)
+    ]
 
 
 def column_called(trials: pd.DataFrame, name: str, what: str = "column") -> str:
@@ -129,8 +137,14 @@ def assign_roles(table: pd.DataFrame, declared: Mapping[str, str], origin: str) 
             f"Found no {needed} in {origin} among {listed(table.columns, 12)}; name it with --column {needed}=NAME."
         )
     # A lone target still describes the stimulus; a lone response cannot be scored.
-    keep = {"listener", "item", "target_azimuth", "target_elevation", *(["level"] if "choice" in pairs else [])}
-    return {role: name for role, name in roles.items() if role in keep or role.split("_")[-1] in pairs}
+    keep = {
+        "listener",
+        "target_azimuth",
+        "target_elevation",
+        *["level"] * ("choice" in pairs),
+        *["item"] * ("category" in pairs),
+    }
+    return {role: roles[role] for role in ROLES if role in roles and (role in keep or role.split("_")[-1] in pairs)}
 
 
 def _place_bare_names(

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from earwitness.core.errors import listed
 from earwitness.core.trials import MISSED, NOTHING
-from earwitness.humans.own.columns import BEHIND_LATERAL, ROLES
+from earwitness.humans.own.columns import BEHIND_LATERAL, roles_of
 from earwitness.humans.own.design import Design
 from earwitness.humans.own.study import build_study
 
@@ -20,6 +21,14 @@ def _figures(measures: pd.DataFrame) -> dict[str, float]:
     return {
         _JSON_NAMES.get(name, name): float(mean) for name, mean in overall.groupby("measure")["value"].mean().items()
     }
+
+
+def _range_of(values: pd.Series) -> str:
+    """What a column holds once it is in our conventions."""
+    distinct = values.dropna().drop_duplicates().sort_values()
+    if values.dtype.kind == "f":
+        return f"{len(distinct)} different, from {distinct.min():g} to {distinct.max():g}"
+    return listed(distinct[distinct != ""])
 
 
 def describe_trials(trials: pd.DataFrame, design: Design) -> dict[str, Any]:
@@ -37,7 +46,7 @@ def describe_trials(trials: pd.DataFrame, design: Design) -> dict[str, Any]:
         )
     sizes = scored.groupby("cell")["listener"].agg(["nunique", "size"])
     targets = table["target_azimuth"] if "target_azimuth" in table else pd.Series(dtype=float)
-    accounted_for = {*ROLES, *BEHIND_LATERAL, *factors, *study.divided.pooled, "response_status"}
+    accounted_for = {*roles_of(trials), "listener", *BEHIND_LATERAL, *factors, *study.divided.pooled, "response_status"}
     return {
         "listeners": int(scored["listener"].nunique()),
         "trials": len(scored),
@@ -52,6 +61,7 @@ def describe_trials(trials: pd.DataFrame, design: Design) -> dict[str, Any]:
         else 0,
         "left_out": reading.left_out,
         "columns": reading.columns,
+        "values": {role: _range_of(trials[role]) for role in reading.columns if role in trials},
         "factors": {name: list(study.divided.cells[name].unique()) for name in factors},
         "pooled_over": study.divided.pooled,
         "unused_columns": [name for name in trials if name not in accounted_for],

@@ -10,12 +10,12 @@ import pandas as pd
 from earwitness.core.errors import InputError, listed
 from earwitness.core.tables import name_key, to_numbers
 from earwitness.experiments.scoring import FRONT_DEG, SIDE_DEG
-from earwitness.humans.own.columns import BEHIND_LATERAL, ROLES, column_called, find_column
+from earwitness.humans.own.columns import BEHIND_LATERAL, column_called, find_column, roles_of
 from earwitness.humans.own.values import levels, quantities
 
 MAX_CELLS = 200
 _MOST_LEVELS = 12
-_OURS = (*ROLES, "response_status", *BEHIND_LATERAL, "format_version", "observer", "cell")
+_OURS = ("listener", "response_status", *BEHIND_LATERAL, "format_version", "observer", "cell")
 # Bookkeeping, outcomes and personal details: they vary, but are not conditions unless --by says so.
 _INCIDENTAL = re.compile(
     r"(trial|block|run|session|rep|repeat|repetition|order|day|visit)s?(n|no|nr|num|number|id|index|idx|count)?"
@@ -24,6 +24,8 @@ _INCIDENTAL = re.compile(
     r"|.*(ran|keys|response)|age.*|sex|gender|hand|handedness|trialtype|internalnodeid|notes?|comments?|remarks?|experimenter|record|file\d?"
 )
 _SEPARATE_PEOPLE = ("experiment", "exp", "study", "group", "cohort", "site", "lab")
+_CONDITIONS = (*_SEPARATE_PEOPLE, "condition", "cond", "agegroup")
+_PRACTICE = ("practice", "training", "familiarisation", "familiarization")
 
 
 @dataclass(frozen=True)
@@ -72,33 +74,30 @@ class Divided:
         return list(self.cells.columns)
 
 
-def _factor_like(trials: pd.DataFrame) -> list[str]:
-    """Unused columns with a few levels, each of several trials, that say something of their own."""
-    found = []
-    for name in (name for name in trials if name not in _OURS):
-        if trials[name].nunique() > 4 * _MOST_LEVELS:
-            continue
-        counts = levels(trials[name].astype("str").fillna("")).value_counts()
-        if 2 <= len(counts) <= _MOST_LEVELS and counts.median() >= 3:
-            found.append(name)
+def _factor_like(trials: pd.DataFrame) -> dict[str, int]:
+    """Unused columns whose values recur, with their numbers of levels."""
+    found, used = {}, {*roles_of(trials), *_OURS}
+    for name in (name for name in trials if name not in used):
+        most = _MOST_LEVELS if _INCIDENTAL.fullmatch(name_key(name)) else MAX_CELLS
+        if trials[name].nunique() <= 4 * most:
+            counts = levels(trials[name].astype("str").fillna("")).value_counts()
+            if 2 <= len(counts) <= most and counts.median() >= 3:
+                found[name] = len(counts)
     return found
 
 
-def _is_condition(trials: pd.DataFrame, name: str) -> bool:
+def _is_condition(trials: pd.DataFrame, name: str, count: int) -> bool:
     column = trials[name].astype("str").fillna("").str.lower()
-    if column.isin(["practice", "training", "familiarisation", "familiarization"]).any():
+    if name_key(name) in _CONDITIONS or column.isin(_PRACTICE).any():
         return True
-    if _INCIDENTAL.fullmatch(name_key(name)) and name_key(name) != "agegroup":
+    if count > _MOST_LEVELS or _INCIDENTAL.fullmatch(name_key(name)):
         return False
     # A column that follows from the targets or responses, or is each listener's own, only restates them.
-    own = [
-        role
-        for role in ROLES
-        if role in trials and role not in ("listener", "item") and trials[role].nunique() < len(trials) / 2
-    ]
-    restates = any(column.groupby(trials[role], dropna=False).nunique().max() == 1 for role in own)
-    personal = trials["listener"].nunique() > 1 and trials["listener"].groupby(column).nunique().max() == 1
-    return not restates and not (personal and column.groupby(trials["listener"]).nunique().max() == 1)
+    roles = [role for role in roles_of(trials) if role != "listener" and trials[role].nunique() < len(trials) / 2]
+    restates = any(column.groupby(trials[role], dropna=False).nunique().max() == 1 for role in roles)
+    listeners = trials["listener"]
+    personal = listeners.groupby(column).nunique().max() == 1 and column.groupby(listeners).nunique().max() == 1
+    return not restates and not personal
 
 
 def divide(trials: pd.DataFrame, design: Design, named: Sequence[str] = ()) -> Divided:
@@ -114,7 +113,7 @@ def divide(trials: pd.DataFrame, design: Design, named: Sequence[str] = ()) -> D
     candidates = _factor_like(trials)
     factors = list(dict.fromkeys(asked))
     for name in candidates:
-        if name not in pool and name not in factors and _is_condition(trials, name):
+        if name not in pool and name not in factors and _is_condition(trials, name, candidates[name]):
             redundant = factors and trials.groupby(factors, dropna=False)[name].nunique().max() == 1
             factors += [] if redundant else [name]
     between += [n for n in factors + pool if name_key(n) in _SEPARATE_PEOPLE and n not in within + between]

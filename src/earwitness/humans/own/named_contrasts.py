@@ -1,6 +1,7 @@
 """Contrasts that a user names: `[NAME =] [MEASURE of] FACTOR: A - B`, or `[NAME =] [MEASURE of] slope FACTOR`."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,23 +40,17 @@ class Request:
     factor: str
     #: None for a slope.
     levels: str | None
+    #: Set if it runs along a curve, not over a factor.
+    axis: str | None
 
     @classmethod
-    def parse(cls, text: str) -> "Request":
+    def parse(cls, text: str, factors: Iterable[str] = ()) -> "Request":
         parts = _SYNTAX.fullmatch(text.strip())
         if not parts:
             raise InputError(f"Cannot read the contrast '{text}'; write it like 'device: quest - open' or 'slope snr'.")
-        return cls(
-            text,
-            parts["name"] or text.strip(),
-            parts["measure"],
-            (parts["slope"] or parts["factor"]).strip(),
-            parts["levels"],
-        )
-
-    @property
-    def axis(self) -> str | None:
-        return name_key(self.factor) if name_key(self.factor) in AXES else None
+        factor = (parts["slope"] or parts["factor"]).strip()
+        axis = name_key(factor) if name_key(factor) in set(AXES) - set(map(name_key, factors)) else None
+        return cls(text, parts["name"] or text.strip(), parts["measure"], factor, parts["levels"], axis)
 
     def weights(self, levels: list[str]) -> dict[str, float]:
         if self.levels is None:

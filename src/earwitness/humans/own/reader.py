@@ -1,8 +1,9 @@
 """A lab's trial table, read into ours."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -20,6 +21,7 @@ from earwitness.humans.own.columns import BEHIND_LATERAL, CHOICES, ROLES, assign
 MAX_TRIALS = 20_000_000
 HORIZONTAL_WITHIN_DEG = 2.5
 _SUMMARY = r"((grand|sub) ?)?(totals?|sum|mean|average|median|stdev)[:.]?"
+Parts: TypeAlias = dict[str, pd.DataFrame]
 Source: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
 
 
@@ -69,7 +71,7 @@ def read_trials(
         if value not in allowed:
             raise unknown_name(name, value, allowed)
     convention = values.AngleConvention(positive, units, None if layout is None else values.load_layout(layout))
-    table, reading = load_rows(source, list((columns or {}).values()))
+    table, reading = load_rows(source, list((columns or {}).values()), partial(_alike, declared=columns or {}))
     if "format_version" in table:  # a sheet of ours is in our conventions, whatever the lab's are
         for version in table["format_version"].unique():
             check_format(version, FORMAT_VERSION, reading.origin)
@@ -117,7 +119,9 @@ def read_trials(
     return trials
 
 
-def load_rows(source: Source, declared: Sequence[str]) -> tuple[pd.DataFrame, Reading]:
+def load_rows(
+    source: Source, declared: Sequence[str], align: Callable[[Parts], Parts] = dict
+) -> tuple[pd.DataFrame, Reading]:
     """All rows as text, indexed by the file and line that each came from."""
     keys, parts = {name_key(name) for name in declared}, {}
     for number, each in enumerate([source] if isinstance(source, str | os.PathLike | pd.DataFrame) else source, 1):
@@ -139,8 +143,9 @@ def load_rows(source: Source, declared: Sequence[str]) -> tuple[pd.DataFrame, Re
             )
         part = part.loc[:, ~column_keys.duplicated()]
         part = part.rename(columns=lambda column: spellings.setdefault(name_key(column) or column, column))
-        parts[name] = part.assign(_file=name, _line=part.index)
-    table = pd.concat(parts.values(), ignore_index=True)
+        parts[name] = part
+    labelled = (part.assign(_file=name, _line=part.index) for name, part in align(parts).items())
+    table = pd.concat(labelled, ignore_index=True)
     if len(table) > MAX_TRIALS:
         raise InputError(f"The table has {len(table):,} rows, more than the limit of {MAX_TRIALS:,}.")
     origin = f"'{Path(next(iter(parts))).name}'" if len(parts) == 1 else f"{len(parts)} files"
@@ -148,6 +153,20 @@ def load_rows(source: Source, declared: Sequence[str]) -> tuple[pd.DataFrame, Re
     table = table.fillna("")
     table.index = pd.MultiIndex.from_arrays([table.pop("_file"), lines])
     return table, Reading(origin, len(table))
+
+
+def _alike(parts: Parts, declared: Mapping[str, str]) -> Parts:
+    """Where files name their columns differently, give each role the first file's name for it."""
+    if len({frozenset(part.columns) for part in parts.values()}) == 1:
+        return parts
+    names: dict[str, str] = {}
+    aligned = {}
+    for file, part in parts.items():
+        here = {role: name for role, name in declared.items() if name_key(name) in map(name_key, part.columns)}
+        renamed = {name: names.setdefault(role, name) for role, name in assign_roles(part, here, f"'{file}'").items()}
+        displaced = [new for old, new in renamed.items() if new != old and new in part and new not in renamed]
+        aligned[file] = part.drop(columns=displaced).rename(columns=renamed)
+    return aligned
 
 
 def _files(path: Path) -> list[Path]:
@@ -208,7 +227,9 @@ def _convert(
     for role in (role for role in cells if role.startswith("response") and "elevation" not in role):
         for file, filled in (cells[role] != "").groupby(level=0).any().items():
             if not filled and (cells[role] != "").any():
-                raise InputError(f"'{file}' has no responses under '{roles[role]}', the name that the other files use.")
+                raise InputError(
+                    f"'{file}' has no responses under '{roles[role]}'; fill them in, or leave the file out."
+                )
     read = {"listener": _listeners(table, roles.get("listener"), reading)}
     for role in (role for role in cells if role.endswith(("azimuth", "elevation"))):
         side, attribute = role.split("_")
@@ -216,6 +237,9 @@ def _convert(
         read[role] = values.read_angles(cells[role], rule, where_in_file, attribute, side == "target")
         if convention.layout and attribute == "azimuth" and any(place[1] for place in convention.layout.values()):
             read[f"{side}_elevation"] = values.read_angles(cells[role], convention, where_in_file, "elevation")
+    if "target_azimuth" in read:
+        given = "loudspeaker labels" if convention.layout else convention.units or "degrees"
+        reading.notes.append(f"Directions are read as {given}, with 0 ahead and positive to the {convention.positive}.")
     if "response_azimuth" in read:
         values.check_pair(read["target_azimuth"], read["response_azimuth"], convention)
     if "response_category" in cells:

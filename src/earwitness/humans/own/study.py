@@ -20,7 +20,7 @@ from earwitness.experiments.experiment import Context, Contrast, Experiment
 from earwitness.humans.own import named_contrasts
 from earwitness.humans.own.category_task import category_task
 from earwitness.humans.own.choice_task import choice_task
-from earwitness.humans.own.columns import ROLES
+from earwitness.humans.own.columns import roles_of
 from earwitness.humans.own.design import Design, Divided, divide
 from earwitness.humans.own.direction_tasks import direction_task
 from earwitness.humans.own.named_contrasts import Request, in_cell
@@ -58,7 +58,8 @@ def build_study(
     """One experiment for each kind of answer in trials that `read_trials` gave, or else the one `given`."""
     if given:
         return _for_experiment(trials, given)
-    plan, requests = load_study(study), [Request.parse(text) for text in design.contrasts]
+    plan, others = load_study(study), trials.columns.difference(roles_of(trials))
+    requests = [Request.parse(text, others) for text in design.contrasts]
     divided = divide(trials, design, [request.factor for request in requests if not request.axis])
     numbers, stimuli, explicit = stimuli_of(trials, plan)
     table = divided.trials.assign(stimulus_number=numbers, _explicit=explicit)
@@ -99,7 +100,7 @@ def _for_experiment(trials: pd.DataFrame, given: Sequence[Experiment]) -> OwnStu
         raise InputError("Human trials can be scored by one experiment at a time.")
     (experiment,), table = given, trials.copy()
     table.attrs = {}
-    for name in table.select_dtypes("str").columns.difference(["listener", *ROLES]):
+    for name in table.select_dtypes("str").columns.difference(["listener", *roles_of(trials)]):
         numbers = to_numbers(table[name])
         table[name] = numbers if numbers.notna().all() else table[name]
     try:
@@ -134,7 +135,8 @@ def _contrasts(
                 )
             )
     if not requests and cells.shape == (2, 1):  # two conditions invite their one difference
-        requests = [Request.parse(f"{cells.columns[0]}: {cells.iloc[1, 0]} - {cells.iloc[0, 0]}")]
+        factor, difference = cells.columns[0], f"{cells.iloc[1, 0]} - {cells.iloc[0, 0]}"
+        requests = [Request(difference, f"{factor}: {difference}", None, factor, difference, None)]
     for request in requests:
         if request.axis:
             measure = request.measure or task.panels[0].measure
@@ -158,7 +160,7 @@ def _not_simulated(rows: pd.DataFrame) -> frozenset[str]:
     for cell, part in rows.groupby("cell"):
         targets = cell_numbers(part["target_azimuth"]) if "target_azimuth" in part else np.zeros((1, 1))
         counts = set(source_counts(part["target_azimuth"]).tolist()) if "target_azimuth" in part else {1}
-        labels = set(part["target_category"].unique()) if "target_category" in part else {""}
+        labels = set(part["target_category"].unique()) if "response_category" in part else {""}
         places = np.unique(targets[np.isfinite(targets)].round(-1))
         traits[cell] = (
             set(part["stimulus_number"].unique()),
@@ -194,7 +196,7 @@ def _sheet(rows: pd.DataFrame, context: Context) -> pd.DataFrame:
 def _experiment(
     task: Task, rows: pd.DataFrame, divided: Divided, stimuli: list[Stimulus], plan: StudyFile
 ) -> Experiment:
-    from_corpus = "target_category" in rows and not plan.sets("sound")
+    from_corpus = "response_category" in rows and not plan.sets("sound")
 
     def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
         if task.obstacle:
