@@ -20,7 +20,7 @@ _SCENES = 450
 
 
 def marking_criteria(listeners: Sequence[Listener], renderer: Callable[[int, str | None], Renderer]) -> list[float]:
-    """For each listener, the criterion that maximises the hit rate minus the false-alarm rate (Youden's J).
+    """For each listener, the unbiased criterion: the one at which the miss rate equals the false-alarm rate.
 
     The scenes have one to three sounds, at 13 directions, from the starter set's validation split, and are the
     same for every listener, seed and machine.
@@ -35,7 +35,7 @@ def marking_criteria(listeners: Sequence[Listener], renderer: Callable[[int, str
         scores = option_scores(percept.parts()["direction_scores"], _OPTIONS_DEG, listener).ravel()
         levels, which = np.unique(scores, return_inverse=True)
         hits, marks = (np.bincount(which, weights)[::-1].cumsum()[::-1] for weights in (present, np.ones(len(which))))
-        merit = hits / present.sum() - (marks - hits) / (~present).sum()
-        lowest_marked = 1 + int(merit[1:].argmax()) if len(levels) > 1 else 0
+        imbalance = np.abs(1 - hits / present.sum() - (marks - hits) / (~present).sum())
+        lowest_marked = 1 + int(imbalance[1:].argmin()) if len(levels) > 1 else 0
         criteria.append(float(np.mean(levels[[lowest_marked - 1, lowest_marked]])))
     return criteria

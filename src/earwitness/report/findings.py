@@ -52,8 +52,7 @@ def findings(material: Material) -> list[tuple[str, list[str]]]:
 
 
 def _shortened(sentences: list[str], most: int = _MOST_SENTENCES) -> list[str]:
-    rest = len(sentences) - most
-    return sentences if rest <= 0 else [*sentences[:most], f"The other {rest} contrasts are in the tables below."]
+    return sentences if len(sentences) <= most else [*sentences[:most], "The other contrasts are in the tables below."]
 
 
 def _verdicts(material: Material, model: str) -> Iterator[str]:
@@ -93,7 +92,13 @@ def _headlines(material: Material, model: str) -> list[str]:
 def contrast_sentences(material: Material, experiment: str, model: str) -> Iterator[str]:
     outcome = next(each for each in material.outcomes if each.experiment.name == experiment)
     contrasts = {contrast.name: contrast for contrast in outcome.experiment.contrasts}
-    for row in rows(material.tables.contrasts, experiment=experiment, model=model).itertuples():
+    tested = rows(material.tables.contrasts, experiment=experiment, model=model)
+    if unsimulated := int((tested["verdict"] == NOT_SIMULATED).sum()):
+        yield (
+            f"{unsimulated} of {len(tested)} contrasts are not simulated and get no verdict: the model would hear the "
+            f"same audio in {joined(sorted(outcome.experiment.not_simulated))} as in other conditions."
+        )
+    for row in tested[tested["verdict"] != NOT_SIMULATED].itertuples():
         contrast = contrasts[row.contrast]
         people = f"{_capital(contrast.description)} is {_amount(row.human_effect, contrast)} in people"
         yield f"{people}{_people_alone(row, contrast) if not model else _against_model(row, contrast)}"
@@ -116,8 +121,6 @@ def _people_alone(row: Any, contrast: Contrast) -> str:
 
 
 def _against_model(row: Any, contrast: Contrast) -> str:
-    if row.verdict == NOT_SIMULATED:
-        return f". This is not simulated: {row.note}."
     text = f" and {_amount(row.model_effect, contrast)} in {row.model}"
     if row.verdict in (NO_VERDICT, AT_FLOOR):
         return f"{text}: {row.verdict}, as {row.note}."

@@ -118,7 +118,7 @@ def _applies(request: Request, task: Task) -> bool:
 def _contrasts(
     task: Task, measures: pd.DataFrame, cells: pd.DataFrame, requests: Sequence[Request]
 ) -> tuple[Contrast, ...]:
-    """The task's planned contrasts in each cell, and those that the user named."""
+    """The task's planned contrasts in each cell, after those that the user named."""
     present, contrasts = set(zip(measures["measure"], measures["cell"], strict=True)), []
     for cell in cells.index:
         planned = [each for each in task.contrasts if all((term.measure, cell) in present for term in each.terms)]
@@ -137,14 +137,16 @@ def _contrasts(
     if not requests and cells.shape == (2, 1):  # two conditions invite their one difference
         factor, difference = cells.columns[0], f"{cells.iloc[1, 0]} - {cells.iloc[0, 0]}"
         requests = [Request(difference, f"{factor}: {difference}", None, factor, difference, None)]
+    named = []
     for request in requests:
         if request.axis:
             measure = request.measure or task.panels[0].measure
             if measure not in (curves := [panel.measure for panel in task.panels]):
                 raise unknown_name("measure", measure, curves)
-            contrasts += named_contrasts.build_axis_contrasts(request, measures[measures["measure"] == measure])
+            named += named_contrasts.build_axis_contrasts(request, measures[measures["measure"] == measure])
         else:
-            contrasts += named_contrasts.build_contrasts(request, cells, dict(task.summaries))
+            named += named_contrasts.build_contrasts(request, cells, dict(task.summaries))
+    contrasts = named + contrasts
     names = pd.Index([contrast.name for contrast in contrasts])
     if names.has_duplicates:
         raise InputError(f"Two contrasts are called '{names[names.duplicated()][0]}'; give each its own name.")
