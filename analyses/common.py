@@ -15,7 +15,7 @@ SHORT_RUNS = {
     "base": "quick",
     "sounds": "corpus",
     "seeds": [1, 2, 3],
-    "set": {"training.steps": 700, "training.learning_rate": 0.004, "training.validate_every": 350},
+    "set": {"training.steps": 500, "training.learning_rate": 0.004, "training.validate_every": 250},
 }
 
 

@@ -73,13 +73,15 @@ def readings(counts):
 
 corpus, rows, matrices, multilabel = load_corpus("corpus"), [], [], []
 runs = {
-    "thesis": (SHIPPED, "corpus", {"training.steps": 12_830}),
-    "few recordings": (SWEEPS / "thesis_few", "starter", {"training.steps": 2566}),
+    "thesis": (SHIPPED, "corpus", {"training.steps": 7698}),
+    "few recordings": (SWEEPS / "thesis_few", "starter", {"training.steps": 1283, "training.validation_scenes": 320}),
 }
 for name, (folder, sounds, changes) in runs.items():
     listener = trained(folder, sounds, changes)
     for split, source, part in [(BY_SCENE, load_corpus(sounds), "train"), (BY_RECORDING, corpus, "eval")]:
-        tasks = answers(listener, PairWorld(listener.config, source, part))
+        tasks = answers(
+            listener, PairWorld(listener.config.changed({"training.validation_scenes": 10_260}), source, part)
+        )
         rows.append({"network": name, "split": split, **scores_of(tasks)})
         if name != "thesis":
             continue

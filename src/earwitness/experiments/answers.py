@@ -161,7 +161,7 @@ class Mark(Answer):
     def null(self, kind: Null, sheet: pd.DataFrame, rng: np.random.Generator) -> Values | None:
         marks: dict[Null, np.ndarray] = {
             "guesser": rng.random((len(sheet), len(self.options_deg))) < 0.5,
-            "always_ahead": self.options_deg == angles.nearest(np.zeros((len(sheet), 1)), self.options_deg),
+            "always_ahead": np.equal(self.options_deg, angles.nearest(np.zeros((len(sheet), 1)), self.options_deg)),
             "marks_everything": np.ones((len(sheet), 1), bool),
         }
         return _cells(np.where(marks[kind], self.options_deg, np.nan))
