@@ -58,7 +58,7 @@ def compare_effects(
     verdict, note = str(inference.verdict(outside.p, close.equivalent)), ""
     if np.isnan(outside.p):
         verdict = NO_VERDICT
-        note = "the model has no value for it" if humans.n > 1 else "a verdict needs two or more listeners"
+        note = "the model has no value for it" if humans.n > 1 else "a test needs two or more listeners"
     elif np.isnan(close.ci_low):
         note = "equivalence cannot be tested, as the model's sampling error is unknown"
     elif not close.within_reach:

@@ -48,6 +48,7 @@ def _recorded(experiment: Experiment, models: Sequence[Model], skipped: dict[str
     """Where the audio has not been fetched, a shipped network's recorded trials stand in for fresh ones."""
     tables: list[pd.DataFrame] = []
     notes: dict[str, list[str]] = {}
+    command = reason.rpartition("; ")[2].rstrip(".")
     for folder in sorted(shipped("model_runs").glob("*/recorded")):
         index = stored.read_index(folder)
         (facts,) = index["models"]
@@ -60,7 +61,7 @@ def _recorded(experiment: Experiment, models: Sequence[Model], skipped: dict[str
                 [] if notes else [trials for name, trials in recorded.by_observer.items() if name != facts["name"]]
             )
             notes[model.name] = [
-                f"its trials are recorded ones (seed {index['seed']}), not fresh. {reason.rstrip('.')}",
+                f"its trials are recorded ones (seed {index['seed']}), since fresh ones need the audio ({command})",
                 *recorded.caveats[facts["name"]],
             ]
     skipped |= {model.name: reason for model in models if model.name not in notes}

@@ -37,6 +37,10 @@ def joined(words: Sequence[str]) -> str:
     return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def findings(material: Material) -> list[tuple[str, list[str]]]:
     """Headed groups of sentences, for the top of the report."""
     groups = [("Ranking", list(_ranking(material)))]
@@ -166,13 +170,14 @@ def _ranking(material: Material) -> Iterator[str]:
     if len(ranking):
         order = ", ".join(f"{row.model} ({number(row.mean_nrmse)})" for row in ranking.itertuples())
         yield (
-            f"By mean nrmse over the {ranking['experiments'].iloc[0]} experiments that all sat, from "
+            f"By mean nrmse over the {_counted(int(ranking['experiments'].iloc[0]), 'experiment')} that all sat, from "
             f"most to least like people: {order}."
         )
     for (model, other), tests in pairs.groupby(["model", "other"], sort=False) if len(pairs) else ():
         clear = tests[tests["p"] < ALPHA]["nrmse_difference"]
         yield (
-            f"Of {len(tests)} experiments, {model} is closer to people than {other} in {(clear < 0).sum()} and "
+            f"Of {_counted(len(tests), 'experiment')}, {model} is closer to people than {other} in "
+            f"{(clear < 0).sum()} and "
             f"farther in {(clear > 0).sum()}; no difference is shown in the other {len(tests) - len(clear)}."
         )
 
@@ -180,7 +185,7 @@ def _ranking(material: Material) -> Iterator[str]:
 def _reading(material: Material) -> Iterator[str]:
     if material.reading:
         left_out = [f"{count:,} {reason}" for reason, count in material.reading.left_out.items()]
-        yield f"{material.reading.rows:,} rows were read from {material.reading.origin}" + (
+        yield f"Read {_counted(material.reading.rows, 'row')} from {material.reading.origin}" + (
             f"; left out were {joined(left_out)}." if left_out else "."
         )
         assumptions = dict.fromkeys(a for each in material.outcomes for a in each.experiment.assumptions)

@@ -47,11 +47,11 @@ def _with_interval(value: float, low: float, high: float) -> str:
 _SCORES: Columns = {
     "Experiment": lambda row: row.experiment + " (fitted)" * row.fitted,
     "Listener": lambda row: observer_label(row.model),
+    "Verdict": lambda row: row.verdict,
     "r": lambda row: number(row.r) if pd.notna(row.nrmse) else "",
     "nrmse": lambda row: _if_any(row.nrmse),
     "r with one person": lambda row: _if_any(row.r_with_listeners),
     "Ceiling": lambda row: _if_any(row.ceiling),
-    "Verdict": lambda row: row.verdict,
     "Note": lambda row: row.note,
 }
 

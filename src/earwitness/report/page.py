@@ -36,7 +36,7 @@ def _notes(material: Material, outcome: Outcome) -> Iterator[str]:
         yield f"{model} did not sit this experiment. {reason[0].upper()}{reason[1:].rstrip('.')}."
     for model, caveats in outcome.caveats.items():
         if caveats:
-            yield f"{model} could not follow the protocol in full: {'; '.join(caveats)}."
+            yield f"A caveat for {model}: {'; '.join(caveats)}."
     if outcome.experiment.not_simulated and len(outcome.trials):
         yield (
             f"Not simulated: {joined(sorted(outcome.experiment.not_simulated))}. A model would hear the same audio in "
