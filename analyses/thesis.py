@@ -18,6 +18,7 @@ import earwitness as ew
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.model.objective import Batches
 from earwitness.model.pair_world import PairWorld
+from earwitness.report.style import colour_bar
 
 SHIPPED = Path(__file__).parent.parent / "model_runs" / "thesis"
 BY_SCENE, BY_RECORDING = "split by scene", "split by recording"
@@ -106,7 +107,7 @@ axes = [p9.scale_x_continuous(breaks=range(-90, 91, 45)), p9.scale_y_continuous(
 labels = p9.labs(x="Response (°), counted for both targets", y="Target (°)")
 draw(
     "thesis_confusions",
-    tiles + p9.facet_grid("reading", "split") + p9.scale_fill_cmap("Blues") + axes + labels,
+    tiles + p9.facet_grid("reading", "split") + p9.scale_fill_cmap("Blues") + colour_bar() + axes + labels,
     6.4,
     5.4,
     legend_position="right",

@@ -79,6 +79,7 @@ def matrix_plot(counts: pd.DataFrame, matrix: str) -> p9.ggplot:
         )
         + p9.scale_x_continuous(**_ticks(responses, 10), expand=(0, 0))
         + p9.scale_y_continuous(**_ticks(y_names, 13), expand=(0, 0))
+        + style.colour_bar()
         + p9.labs(x=x_label, y=y_label, fill="Share")
         + style.theme(
             1.7 + (1.3 if presence else 2.7) * columns,

@@ -43,6 +43,11 @@ def theme(width: float = 4.3, height: float = 3.4, **changes: Any) -> p9.theme:
     return look
 
 
+def colour_bar() -> p9.guides:
+    """Drawn as rectangles, since browsers get the colours of a shaded SVG gradient wrong."""
+    return p9.guides(fill=p9.guide_colorbar(display="rectangles", nbin=30))
+
+
 def tick_labels(slanted: bool) -> p9.element_text:
     return p9.element_text(rotation=40, ha="right") if slanted else p9.element_text()
 
