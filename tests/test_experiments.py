@@ -154,6 +154,10 @@ def test_bandwidth_for_a_listener_who_errs_only_on_tones():
     assert measures["rms_error"].tolist() == [15, 0, 0, 0, 0, 0, 0]
 
 
+def test_a_sound_heard_behind_is_answered_at_its_mirror_image_among_frontal_loudspeakers():
+    assert (told("bandwidth", lambda scene: ew.Percept(180.0 - scene.sources[0].azimuth_deg), 0.2) == 0).all()
+
+
 def test_noise_for_a_listener_who_gives_up_below_0_db():
     def above_the_noise(scene):
         target, *maskers = scene.sources

@@ -39,6 +39,12 @@ def nearest(azimuth_deg: ArrayLike, options_deg: ArrayLike) -> np.ndarray:
     return np.where(np.isnan(azimuth), np.nan, options[closest])
 
 
+def chosen_option(azimuth_deg: ArrayLike, options_deg: ArrayLike) -> np.ndarray:
+    """The option that a listener picks. If all are in front, a sound heard behind is mirrored there first."""
+    all_frontal = np.abs(np.asarray(options_deg)).max() <= 90
+    return nearest(mirror_to_front(azimuth_deg) if all_frontal else azimuth_deg, options_deg)
+
+
 def steps(first_deg: float, last_deg: float, step_deg: float) -> np.ndarray:
     """Evenly spaced azimuths, both ends included."""
     return first_deg + step_deg * np.arange(round((last_deg - first_deg) / step_deg) + 1, dtype=float)

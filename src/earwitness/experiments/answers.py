@@ -78,7 +78,7 @@ class Answer(ABC):
 
 
 def _on_options(azimuths: np.ndarray, options_deg: Sequence[float] | None) -> np.ndarray:
-    return azimuths.round(3) if options_deg is None else angles.nearest(azimuths, options_deg)
+    return azimuths.round(3) if options_deg is None else angles.chosen_option(azimuths, options_deg)
 
 
 def _cells(azimuths: np.ndarray) -> list[str]:

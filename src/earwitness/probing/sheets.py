@@ -146,7 +146,7 @@ def _answers(cells: pd.Series, answer: Answer, where: Callable[[pd.Series], str]
         if answer.form.startswith("angle"):
             # An answer between the options goes to the closest, as a listener's would have had to.
             options = getattr(answer, "options_deg", None)
-            values[:] = angles.nearest(values, options) if options else angles.wrap(values)
+            values[:] = angles.chosen_option(values, options) if options else angles.wrap(values)
     single = answer.form in ("angle", "number")
     bad |= values.index.duplicated() & single
     if bad.any():

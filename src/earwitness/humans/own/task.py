@@ -61,7 +61,7 @@ class Task:
                 rows = rows[~extra]
         if isinstance(self.answer, Point) and self.answer.options_deg and "played_azimuth" not in rows:
             codes, given = pd.factorize(rows["response_azimuth"], use_na_sentinel=False)
-            chosen = angles.nearest(given, self.answer.options_deg)
+            chosen = angles.chosen_option(given, self.answer.options_deg)
             if not np.allclose(chosen, given, equal_nan=True):
                 caveats.append("its answers were moved to the closest of people's response options")
             rows = rows.assign(response_azimuth=chosen[codes])
