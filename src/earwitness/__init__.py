@@ -10,6 +10,8 @@ Names load on first use, so that importing the package is instant.
 from importlib import import_module
 from typing import Any
 
+from earwitness.core.lazy import load_name
+
 _MODULES = {
     "api.models": ["load_model", "lesion", "train"],
     "api.probing": ["probe", "load_probe", "Heard"],
@@ -17,6 +19,7 @@ _MODULES = {
     "api.listening": ["evaluate", "listen"],
     "api.result": ["Result"],
     "api.inside": ["activations", "tuning", "decode"],
+    "report.events": ["plot_events"],
     "api.sweeps": ["sweep"],
     "probing.adapter": ["make_model"],
     "humans.own.reader": ["read_trials"],
@@ -33,18 +36,16 @@ _MODULES = {
     "core.listener": ["Model", "Listener", "Percept"],
     "core.errors": ["InputError"],
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = sorted([*_HOMES, "stats"])
+_SUBMODULES = ("seld", "stats")
+__all__ = sorted([*(name for names in _MODULES.values() for name in names), *_SUBMODULES])
 
 
 def __getattr__(name: str) -> Any:
-    if name == "stats":
-        return import_module("earwitness.stats")
+    if name in _SUBMODULES:
+        return import_module(f"earwitness.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("earwitness")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'earwitness' has no attribute '{name}'")
-    return getattr(import_module(f"earwitness.{_HOMES[name]}"), name)
+    return load_name(__name__, _MODULES, name)
 
 
 def __dir__() -> list[str]:

@@ -1,5 +1,7 @@
 """Reading sound files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,21 +15,35 @@ AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".ai
 MAX_DURATION_S = 2 * 3600
 
 
-def read_audio(path: Path, sampling_rate: int, start_s: float = 0, duration_s: float | None = None) -> np.ndarray:
-    """A file, or a stretch of it, as float32 `[channels, samples]` at the rate asked for."""
+@contextmanager
+def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     if not path.is_file():
         raise InputError(f"There is no sound file '{path}'.")
     try:
         with soundfile.SoundFile(path) as file:
-            rate = file.samplerate
-            if file.frames > MAX_DURATION_S * rate:
-                raise InputError(f"'{path}' is longer than the limit of {MAX_DURATION_S // 3600} hours.")
-            if start_s:
-                file.seek(round(start_s * rate))
-            frames = -1 if duration_s is None else round(duration_s * rate)
-            samples = file.read(frames, dtype="float32", always_2d=True)
+            if not file.frames:
+                raise InputError(f"'{path}' holds no samples.")
+            yield file
     except soundfile.LibsndfileError as error:
         raise InputError(f"Cannot read '{path}' as sound: {error.error_string.rstrip('.')}.") from None
+
+
+def read_header(path: Path) -> tuple[int, float]:
+    """The number of channels, and the duration in seconds."""
+    with _opened(path) as file:
+        return file.channels, file.frames / file.samplerate
+
+
+def read_audio(path: Path, sampling_rate: int, start_s: float = 0, duration_s: float | None = None) -> np.ndarray:
+    """A file, or a stretch of it, as float32 `[channels, samples]` at the rate asked for."""
+    with _opened(path) as file:
+        rate = file.samplerate
+        frames = file.frames if duration_s is None else round(duration_s * rate)
+        if frames > MAX_DURATION_S * rate:
+            raise InputError(f"'{path}' is longer than the limit of {MAX_DURATION_S // 3600} hours.")
+        if start_s:
+            file.seek(round(start_s * rate))
+        samples = file.read(frames, dtype="float32", always_2d=True)
     if not len(samples):
         raise InputError(f"'{path}' holds no samples.")
     if not np.isfinite(samples).all():

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from earwitness.acoustics.audio import AUDIO_SUFFIXES
+from earwitness.core.delimited import name_key
 from earwitness.core.errors import InputError, UnavailableError, listed, unknown_name
 from earwitness.core.files import PathLike, data_home, sha256, shipped
-from earwitness.core.tables import name_key, read_table
+from earwitness.core.tables import read_table
 
 SPLITS = ("train", "valid", "eval")
 _SPLIT_SYNONYMS = {"training": "train", "val": "valid", "validation": "valid", "test": "eval", "evaluation": "eval"}

@@ -1,21 +1,33 @@
 """Shoebox rooms: image sources for the early reflections, and a diffuse tail after them."""
 
 from functools import lru_cache
-from typing import Annotated, Self
+from typing import Annotated, Protocol, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 from scipy import fft
 
 from earwitness.acoustics import signals
-from earwitness.acoustics.head import Head
 from earwitness.core import angles
 from earwitness.core.seeds import generator
 from earwitness.core.settings import Settings
 
-_SPEED_OF_SOUND = 343.0
+SPEED_OF_SOUND = 343.0
 _IMAGE_ORDER = 3
 Metres = Annotated[float, Field(gt=0, le=100)]
+
+
+class Receiver(Protocol):
+    """What a room needs of a head, or of a microphone array: `[directions, channels, taps]` responses."""
+
+    def impulse_responses(
+        self, azimuth_deg: ArrayLike, elevation_deg: ArrayLike, sampling_rate: int, size: float = 1.0
+    ) -> np.ndarray: ...
+
+    def measured_responses(self, indices: np.ndarray, sampling_rate: int, size: float = 1.0) -> np.ndarray: ...
+
+    def closest_measurements(self, directions: np.ndarray) -> np.ndarray: ...
 
 
 class Room(Settings):
@@ -54,17 +66,17 @@ class Room(Settings):
 
     def impulse_responses(
         self,
-        head: Head,
+        head: Receiver,
         azimuth_deg: np.ndarray,
         elevation_deg: np.ndarray | float,
         sampling_rate: int,
         head_size: float = 1.0,
         longest_s: float = np.inf,
     ) -> np.ndarray:
-        """Float32 `[directions, 2, taps]`; the direct sound is as strong and as early as with no room."""
+        """Float32 `[directions, channels, taps]`; the direct sound is as strong and as early as with no room."""
         direct = head.impulse_responses(azimuth_deg, elevation_deg, sampling_rate, head_size)
         taps = max(direct.shape[-1], round(min(self.rt60_s, longest_s) * sampling_rate))
-        responses = np.zeros((len(direct), 2, taps + direct.shape[-1]), np.float32)
+        responses = np.zeros((*direct.shape[:2], taps + direct.shape[-1]), np.float32)
         responses[..., : direct.shape[-1]] = direct
         sources = angles.unit_vectors(np.add(azimuth_deg, self.facing_deg), elevation_deg).reshape(-1, 3)
         reflections = [self._reflections(source) for source in sources]
@@ -107,36 +119,35 @@ class Room(Settings):
         azimuth = np.degrees(np.arctan2(paths[:, 1], paths[:, 0])) - self.facing_deg
         directions = angles.unit_vectors(azimuth, np.degrees(np.arcsin(paths[:, 2] / lengths)))
         gains = box.sources[0].damping[0, reflected] * self.distance_m / lengths
-        return directions, (lengths - self.distance_m).clip(0) / _SPEED_OF_SOUND, gains
+        return directions, (lengths - self.distance_m).clip(0) / SPEED_OF_SOUND, gains
 
-    def _tail(self, head: Head, taps: int, rate: int, early_energy: float, rng: np.random.Generator) -> np.ndarray:
+    def _tail(self, head: Receiver, taps: int, rate: int, early_energy: float, rng: np.random.Generator) -> np.ndarray:
         """Decaying diffuse noise with the reverberant energy that the image sources leave out."""
         absorption = self._absorption
         total = 16 * np.pi * self.distance_m**2 * (1 - absorption) / (self._surface_m2 * absorption)
         energy = max(total - early_energy, total * (1 - absorption) ** _IMAGE_ORDER)
-        free_path_s = 4 * np.prod(self.size_m) / self._surface_m2 / _SPEED_OF_SOUND
+        free_path_s = 4 * np.prod(self.size_m) / self._surface_m2 / SPEED_OF_SOUND
         time_s = np.arange(taps) / rate
         envelope = 10 ** (-3 * time_s / self.rt60_s) * np.clip(time_s / free_path_s / 2 - 0.5, 0, 1)
         envelope *= np.sqrt(energy / max(np.sum(envelope**2), 1e-12))
         return fft.irfft(diffuse_spectrum(head, taps, rate, rng), taps) * envelope
 
 
-def diffuse_spectrum(head: Head, samples: int, sampling_rate: int, rng: np.random.Generator) -> np.ndarray:
-    """The `[2, bins]` spectrum at the ears of white noise of unit variance that comes from all around."""
+def diffuse_spectrum(head: Receiver, samples: int, sampling_rate: int, rng: np.random.Generator) -> np.ndarray:
+    """The `[channels, bins]` spectrum of white noise of unit variance that comes from all around."""
     mixer = _diffuse_mixer(head, samples, sampling_rate)
-    white = signals.white_spectrum((2, samples // 2 + 1), rng)
-    return mixer[:, 0] * white[0] + mixer[:, 1] * white[1]
+    white = signals.white_spectrum((len(mixer), samples // 2 + 1), rng)
+    return (mixer * white).sum(axis=1)
 
 
 @lru_cache(maxsize=32)
-def _diffuse_mixer(head: Head, samples: int, sampling_rate: int) -> np.ndarray:
-    """What gives two independent noises the ears' covariance in a diffuse field: `[2, 2, bins]`."""
-    count = np.arange(100)
-    sphere = angles.unit_vectors(137.508 * count, np.degrees(np.arcsin((count + 0.5) / 50 - 1)))
+def _diffuse_mixer(head: Receiver, samples: int, sampling_rate: int) -> np.ndarray:
+    """What gives independent noises the channels' covariance in a diffuse field: `[channels, channels, bins]`."""
+    sphere = angles.spread_over_sphere(100)
     responses = head.measured_responses(head.closest_measurements(sphere), sampling_rate)
-    length = 2 * responses.shape[-1]
+    channels, length = responses.shape[1], 2 * responses.shape[-1]
     spectra = fft.rfft(responses.astype(float), length)
     covariance = np.einsum("dif,djf->fij", spectra, spectra.conj()) / len(sphere)
-    mixer = np.linalg.cholesky(covariance + 1e-9 * np.eye(2)).reshape(-1, 4).T
+    mixer = np.linalg.cholesky(covariance + 1e-9 * np.eye(channels)).reshape(-1, channels**2).T
     finer = [np.interp(fft.rfftfreq(samples), fft.rfftfreq(length), entry) for entry in mixer]
-    return (np.reshape(finer, (2, 2, -1)) * np.sqrt(samples / 2)).astype(np.complex64)
+    return (np.reshape(finer, (channels, channels, -1)) * np.sqrt(samples / 2)).astype(np.complex64)

@@ -11,10 +11,10 @@ from earwitness.analysis.comparison import compare_outcomes
 from earwitness.api.models import ModelLike
 from earwitness.api.probing import ExperimentsLike, Heard, make_context, probe, sit
 from earwitness.api.result import Result
+from earwitness.core.delimited import name_key
 from earwitness.core.errors import InputError, unknown_name
 from earwitness.core.files import PathLike, writing_folder
 from earwitness.core.progress import note
-from earwitness.core.tables import name_key
 from earwitness.core.trials import HUMAN, MISSED
 from earwitness.datasets.catalogue import fetched_folder
 from earwitness.experiments.battery import load_experiment, load_experiments, planned_contrasts

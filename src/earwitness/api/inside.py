@@ -81,7 +81,7 @@ def activations(
         # Where the ears are joined along time, later layers step through the sound twice.
         time = "time_s" if outputs[0][name].shape[1] == frames else "joined_step"
         variables[name] = (("network", "sound", time, f"{name}_unit"), np.stack([each[name] for each in outputs]))
-    times = (np.arange(frames) + 1) * networks[0].config.ear.frame_ms / 1000
+    times = (np.arange(frames) + 1) * networks[0].config.step_s
     return xr.Dataset(variables, {"network": [network.name for network in networks], "time_s": times})
 
 

@@ -20,7 +20,8 @@ ModelLike = Model | Listener | PathLike
 
 
 def shipped_models() -> list[str]:
-    return sorted(["duplex", *(path.name for path in shipped("model_runs").iterdir() if path.is_dir())])
+    folders = (path.name for path in shipped("model_runs").iterdir() if path.is_dir())
+    return sorted({"duplex", *folders} - {"seld"})  # those systems hear four channels
 
 
 def load_model(model: ModelLike) -> Model:

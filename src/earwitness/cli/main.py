@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import earwitness as ew
-from earwitness.cli import comparing, data, models
+from earwitness.cli import comparing, data, models, seld
 from earwitness.cli.output import printable
 from earwitness.core.errors import InputError
 
@@ -25,6 +25,7 @@ for _command in (
 ):
     app.command()(_command)
 app.add_typer(data.app, name="data", no_args_is_help=True)
+app.add_typer(seld.app, name="seld", no_args_is_help=True)
 
 
 def _print_version(wanted: bool) -> None:

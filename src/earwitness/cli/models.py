@@ -17,9 +17,9 @@ def train(
     sounds: options.Sounds = None,
     out: Annotated[Path | None, Option(help="The run folder. [default: runs/CONFIG]")] = None,
     seed: Annotated[int | None, Option(min=0, help="In place of the config's seed.")] = None,
-    changes: Annotated[list[str] | None, Option("--set", help="Such as training.steps=1000. Repeatable.")] = None,
+    changes: options.Changes = None,
     lesion: Annotated[list[str] | None, Option(help="A lesion from birth. Repeatable.")] = None,
-    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
     """Train one network. Repeat the command to resume after an interruption."""

@@ -35,6 +35,8 @@ Sounds = Annotated[
 Head = Annotated[str, Option(help="A head's name or a SOFA file; add :mirrored if its azimuths run clockwise.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Scale = Annotated[float, Option(help="Multiplies the number of repeats.")]
+Changes = Annotated[list[str] | None, Option("--set", help="SETTING=VALUE, in place of the config's. Repeatable.")]
+Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 Out = Annotated[Path, Option(help="The folder to write.")]
 Study = Annotated[Path | None, Option(help="A TOML file that says what people were played.")]
 

@@ -27,6 +27,12 @@ def unit_vectors(azimuth_deg: ArrayLike, elevation_deg: ArrayLike = 0.0) -> np.n
     return np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], axis=-1)
 
 
+def spread_over_sphere(count: int) -> np.ndarray:
+    """Nearly evenly spaced unit vectors, on a spiral that turns by the golden angle."""
+    index = np.arange(count)
+    return unit_vectors(137.508 * index, np.degrees(np.arcsin((index + 0.5) / (count / 2) - 1)))
+
+
 def lateral_angle(azimuth_deg: ArrayLike, elevation_deg: ArrayLike) -> np.ndarray:
     """The angle away from the median plane, -90 to 90, which is what interaural cues encode."""
     return np.degrees(np.arcsin(unit_vectors(azimuth_deg, elevation_deg)[..., 1])).round(4)

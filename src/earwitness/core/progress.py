@@ -5,10 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import Progress, TimeElapsedColumn
-
 _LOG_EVERY_S = 15
 
 
@@ -19,6 +15,10 @@ def note(text: str) -> None:
 @contextmanager
 def progress(label: str, total: float, done: int = 0) -> Iterator[Callable[..., None]]:
     """Yield `advance(amount=1, status="")`: a bar in a terminal, and an occasional line in a log."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress, TimeElapsedColumn
+
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:

@@ -46,6 +46,23 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read '{path}': {error.strerror}.") from None
 
 
+def preset_names(presets: Path) -> list[str]:
+    return sorted(path.stem for path in presets.glob("*.toml"))
+
+
+def read_preset(source: str, presets: Path) -> dict[str, Any]:
+    """A file in the folder `presets` by name, or any TOML file. `extends = "name"` starts from a preset."""
+    names = preset_names(presets)
+    path = presets / f"{source}.toml" if source in names else Path(source)
+    if not path.suffix and not path.is_file():
+        raise unknown_name("preset", source, names)
+    settings = read_toml(path)
+    base = settings.pop("extends", None)
+    if base is not None and base not in names:
+        raise unknown_name("preset to extend", base, names)
+    return with_changes(read_preset(base, presets), settings) if base else settings
+
+
 def with_changes(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A copy with nested tables merged in; a key may be dotted, like `training.steps`."""
     merged = dict(settings)

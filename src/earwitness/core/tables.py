@@ -1,33 +1,20 @@
 """Tables as people save them (delimited text, Excel, MATLAB), read as text cells."""
 
-import csv
-import io
 import re
-import unicodedata
 import warnings
-from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bs4 import UnicodeDammit
 
+from earwitness.core.delimited import HEADER_WITHIN_ROWS, IsKnown, best_header, check_size, open_delimited
 from earwitness.core.errors import InputError, listed
 from earwitness.core.files import writing
 
-MAX_BYTES = 1_000_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".mat")
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".p", ".psydat", ".joblib")
-_HEADER_WITHIN_ROWS = 50
 _MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "-", "--", ".", "?", "[]", "undefined", "<na>")
 _FORMULA = r"(?=[=@\t\r]|[+-](?![\d.]+(?:e[+-]?\d+)?(?: -?[\d.]+)*$|inf$))"
-
-IsKnown = Callable[[str], bool]
-
-
-def name_key(name: object) -> str:
-    """A column's name without case, spacing or punctuation: 'Target Az' and 'target_az' agree."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
 def read_table(path: Path, is_known: IsKnown) -> pd.DataFrame:
@@ -35,10 +22,7 @@ def read_table(path: Path, is_known: IsKnown) -> pd.DataFrame:
 
     The header is the row with the most names that `is_known` accepts, so titles above it are skipped.
     """
-    if not path.is_file():
-        raise InputError(f"There is no file '{path}'.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"'{path}' is larger than the limit of {MAX_BYTES // 10**6} MB for a table.")
+    check_size(path)
     suffix = path.suffix.lower()
     with path.open("rb") as file:
         pickled = file.read(2) in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
@@ -72,36 +56,8 @@ def _text_cells(column: pd.Series) -> pd.Series:
     return text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True) if column.dtype != "str" else text
 
 
-def _header_rank(row: Sequence[object], is_known: IsKnown) -> tuple[int, int]:
-    names = [str(cell).strip() for cell in row if str(cell).strip()]
-    known = len({name_key(name) for name in names if is_known(name)})
-    return known, 0 if known else len(names)
-
-
-def _best_header(rows: Iterable[Sequence[object]], is_known: IsKnown) -> tuple[tuple[int, int], int]:
-    ranks = [_header_rank(row, is_known) for row in rows] or [(0, 0)]
-    return max(ranks), ranks.index(max(ranks))
-
-
 def _text_grid(path: Path, is_known: IsKnown) -> pd.DataFrame:
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if not text.strip() or "\0" in text:
-        raise InputError(f"'{path}' is empty, or is not a table in text, Excel or MATLAB format.")
-    stream = io.StringIO(text, newline=None)
-    lines = [stream.readline()[:100_000] for _ in range(_HEADER_WITHIN_ROWS)]
-
-    def split(separator: str) -> list[list[str]]:
-        return [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in lines]
-
-    found = {separator: _best_header(split(separator), is_known) for separator in ",;\t|"}
-    separator = max(found, key=lambda each: found[each][0])
-    header = found[separator][1]
-    if len(split(separator)[header]) < 2:
-        separator, header = " ", _best_header(split(" "), is_known)[1]
-    width = max(len(row) for row in split(separator)[header:])
-    stream.seek(0)
-    for _ in range(header):
-        stream.readline()
+    stream, separator, header, width = open_delimited(path, is_known)
     try:
         grid = pd.read_csv(
             stream,
@@ -124,7 +80,7 @@ def _excel_grid(path: Path, is_known: IsKnown) -> pd.DataFrame:
     except Exception as error:
         raise InputError(f"Cannot read '{path}' as an Excel workbook ({error}).") from None
     found = {
-        name: _best_header(sheet.head(_HEADER_WITHIN_ROWS).to_numpy().tolist(), is_known)
+        name: best_header(sheet.head(HEADER_WITHIN_ROWS).to_numpy().tolist(), is_known)
         for name, sheet in sheets.items()
     }
     best = max(rank for rank, _ in found.values())

@@ -1,7 +1,6 @@
 """Everything that defines a network and its training."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -12,11 +11,14 @@ from earwitness.core import angles
 from earwitness.core.errors import InputError, unknown_name
 from earwitness.core.files import PathLike, shipped
 from earwitness.core.listener import CATEGORIES, Readout
-from earwitness.core.settings import Settings, read_toml, with_changes
+from earwitness.core.settings import Settings, preset_names, read_preset, with_changes
+
+_PRESETS = shipped("model", "presets")
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Decibels = Annotated[float, Field(ge=0, le=30)]
 Width = Annotated[int, Field(ge=1, le=2048)]
+Divisor = Annotated[int, Field(ge=1, le=8)]
 Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=12)]
 
 
@@ -38,7 +40,7 @@ class NoiseConfig(Settings):
 
 
 class EarConfig(Settings):
-    kind: Literal["cochlea", "waveform"] = "cochlea"
+    kind: Literal["cochlea", "waveform", "spectrogram"] = "cochlea"
     frame_ms: int = Field(default=40, ge=4, le=200, multiple_of=4)
     bands: int = Field(default=32, ge=24, le=128)
     lowest_hz: float = Field(default=80.0, ge=20, le=1000)
@@ -73,9 +75,8 @@ class NetworkConfig(Settings):
     #: Layers, and the share of their units whose output is held at zero.
     silenced: tuple[tuple[str, Share], ...] = ()
 
-    def layer_names(self, has_brainstem: bool) -> dict[str, list[str]]:
-        """Each stage's layers, in order. They are numbered where a stage has several."""
-        depths = {
+    def depths(self, has_brainstem: bool) -> dict[str, int]:
+        return {
             "left_ear": len(self.ear_widths),
             "right_ear": len(self.ear_widths),
             "brainstem": int(has_brainstem),
@@ -84,11 +85,34 @@ class NetworkConfig(Settings):
             "what": len(self.what_widths) * (self.pathways == "separate"),
             "where": len(self.where_widths),
         }
-        return {stage: [stage] if n == 1 else [f"{stage}{i + 1}" for i in range(n)] for stage, n in depths.items() if n}
 
     @property
     def widths(self) -> tuple[int, ...]:
         return self.ear_widths + self.shared_widths + self.what_widths + self.where_widths
+
+
+class ResNetConfig(Settings):
+    """Convolutions over time and frequency, under bidirectional GRUs. The defaults have ResNet-18's depth and width."""
+
+    stem: Width = 64
+    #: The first convolution's steps in time and in frequency, and the bands that are pooled after it.
+    stem_stride: tuple[Divisor, Divisor] = (1, 2)
+    stem_pooling: Divisor = 1
+    #: For each stage, its channels and what it divides the number of bands by.
+    channels: Widths = (64, 128, 256, 512)
+    pooling: tuple[Divisor, ...] = (2, 2, 2, 2)
+    #: Residual blocks in a stage. With none, a stage is one plain convolution, as in a CRNN.
+    blocks: int = Field(default=2, ge=0, le=8)
+    recurrent_widths: Widths = (256, 256)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(self.channels) != len(self.pooling):
+            raise ValueError("channels and pooling need one entry each for every stage")
+        if any(width % 2 for width in self.recurrent_widths):
+            raise ValueError("recurrent_widths must be even, half for each direction")
+        return self
 
 
 class WorldConfig(Settings):
@@ -112,25 +136,30 @@ class WorldConfig(Settings):
     pair_repeats: int = Field(default=30, ge=1, le=1000)
 
 
-class TrainingConfig(Settings):
+class FitConfig(Settings):
+    """What the trainer needs to know, whichever network it trains."""
+
     steps: int = Field(default=6000, ge=1)
     batch_size: int = Field(default=96, ge=1, le=4096)
     optimiser: Literal["adam", "muon"] = "adam"
     learning_rate: float = Field(default=0.003, gt=0)
     schedule: Literal["decay", "constant"] = "decay"
     weight_decay: float = Field(default=0.05, ge=0)
-    where_weight: float = Field(default=4.0, ge=0)
-    kind_weight: float = Field(default=0.0, ge=0)
-    target_blur_deg: float = Field(default=3.5, ge=0)
-    #: Kinds of internal noise, from `ear.noise`, that are off while it learns.
-    without_noise: tuple[Literal["itd_drift_us", "ild_drift_db", "frequency_erb", "phase_rad", "level_db"], ...] = ()
     validate_every: int = Field(default=500, ge=1)
-    validation_scenes: int = Field(default=1500, ge=1)
     patience: int = Field(default=6, ge=1)
     min_improvement: float = Field(default=0.0, ge=0)
     #: What a validation loss must improve on. The thesis compares with the previous one.
     improve_on: Literal["best", "previous"] = "best"
     precision: Literal["auto", "float32"] = "auto"
+
+
+class TrainingConfig(FitConfig):
+    where_weight: float = Field(default=4.0, ge=0)
+    kind_weight: float = Field(default=0.0, ge=0)
+    target_blur_deg: float = Field(default=3.5, ge=0)
+    #: Kinds of internal noise, from `ear.noise`, that are off while it learns.
+    without_noise: tuple[Literal["itd_drift_us", "ild_drift_db", "frequency_erb", "phase_rad", "level_db"], ...] = ()
+    validation_scenes: int = Field(default=1500, ge=1)
 
 
 class Config(Settings):
@@ -149,6 +178,8 @@ class Config(Settings):
     head: str | None = None
     ear: EarConfig = EarConfig()
     network: NetworkConfig = NetworkConfig()
+    #: If given, a ResNet-RNN takes the place of the GRU that `network` describes.
+    resnet: ResNetConfig | None = None
     world: WorldConfig = WorldConfig()
     training: TrainingConfig = TrainingConfig()
 
@@ -164,13 +195,15 @@ class Config(Settings):
             raise ValueError("categories must be in lower case and without spaces")
         if len(set(self.categories)) < len(self.categories):
             raise ValueError("categories must differ from each other")
-        if self.network.join_ears == "time" and self.ear.kind == "cochlea":
+        if self.network.join_ears == "time" and self.ear.kind != "waveform":
             raise ValueError("join_ears = 'time' needs ear.kind = 'waveform', as the brainstem is heard once")
         if self.network.bidirectional and any(width % 2 for width in self.network.widths):
             raise ValueError("a bidirectional network needs even widths, half for each direction")
+        if self.resnet and self.ear.kind == "waveform":
+            raise ValueError("a ResNet needs bands of frequency; set ear.kind to 'spectrogram' or 'cochlea'")
         for impairment in self.impairments:
             parse_impairment(impairment)
-        stages = self.network.layer_names(self.ear.kind == "cochlea")
+        stages = self.layer_names
         layers = list(dict.fromkeys([*stages, *(name for names in stages.values() for name in names)]))
         for layer in {layer for layer, _ in self.network.silenced} - set(layers):
             raise unknown_name("layer", layer, layers)
@@ -183,11 +216,29 @@ class Config(Settings):
 
     def lesioned(self, changes: Mapping[str, Any]) -> "Config":
         """A copy with the changes that lesions stand for, on top of those that it has."""
-        if self.ear.kind == "waveform" and any(key.startswith("ear.") for key in changes):
-            raise InputError("A network that hears the raw waveform has no cochlea or internal noise to lesion.")
+        if self.ear.kind != "cochlea" and any(key.startswith("ear.") for key in changes):
+            raise InputError(f"A network that hears {self.front_end} has no cochlea or internal noise to lesion.")
         held = {"impairments": self.impairments, "network.silenced": self.network.silenced}
         added = {key: [*held[key], *changes[key]] for key in held if key in changes}
         return self.changed({**changes, **added}, "the lesion")
+
+    @property
+    def front_end(self) -> str:
+        names = {"cochlea": "a cochlea and brainstem", "waveform": "the raw waveform"}
+        return names.get(self.ear.kind, "mel spectrograms")
+
+    @property
+    def layer_names(self) -> dict[str, list[str]]:
+        """Each stage's layers, in order. They are numbered where a stage has several."""
+        depths = self.network.depths(self.ear.kind != "waveform")
+        if self.resnet:
+            depths = {"convolutions": 1, "recurrent": len(self.resnet.recurrent_widths)}
+        return {stage: [stage] if n == 1 else [f"{stage}{i + 1}" for i in range(n)] for stage, n in depths.items() if n}
+
+    @property
+    def step_s(self) -> float:
+        """The time from one of the network's steps to the next."""
+        return self.ear.frame_ms * (self.resnet.stem_stride[0] if self.resnet else 1) / 1000
 
     @property
     def ear_in_training(self) -> EarConfig:
@@ -209,20 +260,10 @@ class Config(Settings):
 
 
 def presets() -> list[str]:
-    return sorted(path.stem for path in shipped("model", "presets").glob("*.toml"))
+    return preset_names(_PRESETS)
 
 
 def load_config(source: PathLike, changes: Mapping[str, Any] | None = None) -> Config:
     """A preset by name, or a TOML file, which may start from a preset with `extends = "name"`."""
-    return Config.checked(with_changes(_settings(str(source)), changes or {}), f"the config '{source}'")
-
-
-def _settings(source: str) -> dict[str, Any]:
-    path = shipped("model", "presets", f"{source}.toml") if source in presets() else Path(source)
-    if not path.suffix and not path.is_file():
-        raise unknown_name("preset", source, presets())
-    settings = read_toml(path)
-    base = settings.pop("extends", None)
-    if base is not None and base not in presets():
-        raise unknown_name("preset to extend", base, presets())
-    return with_changes(_settings(base), settings) if base else settings
+    settings = read_preset(str(source), _PRESETS)
+    return Config.checked(with_changes(settings, changes or {}), f"the config '{source}'")

@@ -1,4 +1,4 @@
-"""The front end: a cochlea and brainstem, or the raw waveform cut into frames."""
+"""The front end: a cochlea and brainstem, mel spectrograms, or the raw waveform cut into frames."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,10 @@ from earwitness.acoustics.mixing import transform_length
 from earwitness.model import brainstem, cochlea
 from earwitness.model.brainstem import Features
 from earwitness.model.config import EarConfig
+from earwitness.model.spectrogram import MelScale
 
-Periphery = cochlea.Bands | np.ndarray
+Periphery = cochlea.Bands | Features | np.ndarray
+_SPECTROGRAM_FLOOR = np.float32(signals.pascals(-5.0) ** 2)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Ear:
         """The number of features in a frame, for one ear and for the brainstem."""
         if self.config.kind == "waveform":
             return self._frame_samples, 0
+        if self.config.kind == "spectrogram":
+            return self.config.bands, 3 * self.config.bands
         return (self.config.bands * brainstem.MONAURAL_FEATURES, self.config.bands * brainstem.BINAURAL_FEATURES)
 
     @property
@@ -44,15 +48,33 @@ class Ear:
     def receive(self, audio: np.ndarray) -> Periphery:
         if self.config.kind == "waveform":
             return audio
+        if self.config.kind == "spectrogram":
+            return self._spectrograms(audio)
         samples = audio.shape[-1]
         return self.receive_spectra(fft.rfft(audio, self.transform_length(samples)), samples)
 
     def receive_spectra(self, spectra: np.ndarray, samples: int) -> Periphery:
-        if self.config.kind == "waveform":
-            return fft.irfft(spectra)[..., :samples]
+        if self.config.kind != "cochlea":
+            return self.receive(fft.irfft(spectra)[..., :samples])
         return cochlea.analyse(spectra, samples, self.config, self.sampling_rate)
 
+    def _spectrograms(self, audio: np.ndarray) -> Features:
+        """Each ear's level; and their difference and coherence, at all frequencies and without internal noise."""
+        hop, rate = self._frame_samples, self.sampling_rate
+        scale = MelScale(rate, hop, self.config.bands, self.config.lowest_hz, 0.475 * rate)
+        after = self.frames(audio.shape[-1]) * hop - audio.shape[-1] + hop // 2
+        levels, between = [], []
+        for some in np.array_split(audio, -(-len(audio) // 4)):  # few enough to stay in the processor's cache
+            spectra = scale.spectra(np.pad(some.swapaxes(0, 1), [(0, 0), (0, 0), (hop // 2, after)]))
+            power = scale.power(spectra) + _SPECTROGRAM_FLOOR
+            level = np.log10(power / _SPECTROGRAM_FLOOR)
+            levels.append(level.swapaxes(0, 1) / 2 - 1.5)
+            between.append(np.concatenate([level[1] - level[0], *scale.coherence(spectra, power)], axis=-1))
+        return Features(np.concatenate(levels), np.concatenate(between))
+
     def encode(self, periphery: Periphery, seeds: np.ndarray, identity: int) -> Features:
+        if isinstance(periphery, Features):
+            return periphery
         if isinstance(periphery, cochlea.Bands):
             draws = brainstem.noise_draws(seeds, self.config.bands, identity)
             return brainstem.encode(periphery, draws, self.config, self.sampling_rate)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from earwitness.acoustics.impairments import impair
@@ -18,7 +17,8 @@ from earwitness.core.listener import Listener, Model, Percept
 from earwitness.model import runs
 from earwitness.model.config import Config, load_config
 from earwitness.model.ear import Ear, Periphery
-from earwitness.model.network import BinauralGRU
+from earwitness.model.resnet import build_network
+from earwitness.model.run_folder import load_weights
 
 _last_heard = threading.local()
 
@@ -27,10 +27,9 @@ class NetworkListener(Listener):
     abilities = frozenset({"azimuth", "directions", "categories", "features"})
     thread_safe = True
 
-    def __init__(self, name: str, config: Config, weights: Mapping[str, torch.Tensor]) -> None:
+    def __init__(self, name: str, config: Config) -> None:
         with torch.random.fork_rng([]):
-            self.network = BinauralGRU(config).eval()
-        self.network.load_state_dict(weights)
+            self.network = build_network(config).eval()
         self.name, self.config, self.head = name, config, config.head
         self.ear = Ear(config.ear, config.sampling_rate)
         self.sampling_rate, self.window_s = config.sampling_rate, config.duration_s
@@ -39,7 +38,9 @@ class NetworkListener(Listener):
 
     def lesioned(self, changes: Mapping[str, Any]) -> "NetworkListener":
         """The same weights under a lesioned config."""
-        return NetworkListener(self.name, self.config.lesioned(changes), self.network.state_dict())
+        listener = NetworkListener(self.name, self.config.lesioned(changes))
+        listener.network.load_state_dict(self.network.state_dict())
+        return listener
 
     def hear(self, audio: np.ndarray, seeds: np.ndarray) -> Percept:
         if threading.current_thread() is not threading.main_thread():
@@ -83,25 +84,23 @@ def load_runs(folder: Path, name: str, changes: Mapping[str, Any] | None = None)
     """The network in a run folder, or the networks in a folder of runs, as one model."""
     found = runs.find_runs(folder)
     provenances = [runs.read_provenance(run) for run in found]
+    if any("task" in each for each in provenances):
+        raise InputError(f"'{folder}' hears four channels, not two ears; use it with `earwitness seld predict`.")
     if len({each["weights_sha256"] for each in provenances}) < len(found):
         raise InputError(f"'{folder}' holds copies of one network, which cannot count as independent ones.")
     listeners = []
     for run in found:
         config = load_config(run / runs.CONFIG, changes)
-        try:
-            listeners.append(
-                NetworkListener(run.resolve().name, config, safetensors.torch.load_file(run / runs.WEIGHTS))
-            )
-        except RuntimeError:
-            raise InputError(f"The weights in '{run}' do not fit the network in its {runs.CONFIG}.") from None
+        listeners.append(NetworkListener(run.resolve().name, config))
+        load_weights(listeners[-1].network, run)
     if len({each.config.model_copy(update={"seed": 0}) for each in listeners}) > 1:
         raise InputError(f"The runs in '{folder}' differ in more than their seed, so they are not one model.")
     first = provenances[0]
-    front_end = "a cochlea and brainstem" if config.ear.kind == "cochlea" else "the raw waveform"
+    kind = "ResNet-RNN" if config.resnet else "GRU"
     return Model(
         name,
         tuple(listeners),
-        description=f"a binaural GRU of {first['parameters']:,} parameters that hears through {front_end}, "
+        description=f"a binaural {kind} of {first['parameters']:,} parameters that hears through {config.front_end}, "
         f"trained on the sounds '{first['corpus']}' through the heads {', '.join(dict.fromkeys(first['heads']))}",
         fitted=frozenset(config.fitted),
         provenance={

@@ -35,8 +35,7 @@ class Muon(torch.optim.Optimizer):
         (group,) = self.param_groups
         for weight in (each for each in group["params"] if each.grad is not None):
             momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-            direction = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
-            size = group["lr"] * _ADAM_LIKE_RMS * max(weight.shape) ** 0.5
-            weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(
-                orthogonalised(direction.to(self._dtype)), alpha=size
-            )
+            direction = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
+            update = orthogonalised(direction.to(self._dtype)).reshape(weight.shape)
+            size = group["lr"] * _ADAM_LIKE_RMS * max(direction.shape) ** 0.5
+            weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=size)

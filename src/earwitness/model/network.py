@@ -1,5 +1,6 @@
 """The two-ear, two-branch GRU of Busser (2022)."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -8,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from earwitness.core.seeds import generator
-from earwitness.model.brainstem import MONAURAL_FEATURES
 from earwitness.model.config import Config, NetworkConfig
 from earwitness.model.ear import Ear
 from earwitness.model.layers import Convolution, Spiking
@@ -39,7 +39,7 @@ class _Layer(nn.Module):
         return self.dropout(self.norm(states + sequence if self.residual else states))
 
 
-def _stack(inputs: int, widths: Sequence[int], depth: int, config: NetworkConfig) -> nn.Sequential:
+def gru_stack(inputs: int, widths: Sequence[int], depth: int, config: NetworkConfig) -> nn.Sequential:
     sizes = zip([inputs, *widths[:-1]], widths, strict=True)
     return nn.Sequential(*(_Layer(a, b, depth + index, config) for index, (a, b) in enumerate(sizes)))
 
@@ -49,19 +49,45 @@ def _silence(share: float, seed: tuple[int, str], _layer: nn.Module, _inputs: ob
     return output * torch.from_numpy(generator(*seed).permutation(units) >= round(share * units)).to(output)
 
 
-class BinauralGRU(nn.Module):
+def mean_and_max(sequence: Tensor) -> Tensor:
+    return torch.cat([sequence.mean(dim=0), sequence.amax(dim=0)], dim=-1).float()
+
+
+class BinauralNetwork(nn.Module, ABC):
+    """Hears the ear's `[batch, 2, frames, n]` and `[batch, frames, n]`, and says where and what."""
+
+    @abstractmethod
+    def layers(self) -> dict[str, nn.Module]:
+        """Each layer by name. Their outputs are `[steps, batch, units]`."""
+
+    def add_outputs(self, config: Config, what_inputs: int, where_inputs: int) -> None:
+        self.what_dropout = nn.Dropout(config.network.what_dropout)
+        self.what_output = nn.Linear(what_inputs, len(config.categories))
+        self.where_output = nn.Linear(where_inputs, len(config.azimuths_deg))
+        nn.init.constant_(self.where_output.bias, -2.5)  # most directions are silent
+        for name, share in config.network.silenced:
+            for layer in config.layer_names.get(name, [name]):
+                self.layers()[layer].register_forward_hook(partial(_silence, share, (config.seed, layer)))
+
+    def answer(self, place: Tensor, features: Tensor) -> Output:
+        with torch.autocast("cpu", enabled=False):
+            return Output(self.where_output(place), self.what_output(self.what_dropout(features)), features)
+
+
+class BinauralGRU(BinauralNetwork):
     """A GRU for each ear, a shared one that also hears the brainstem, then "what" and "where" branches."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = plan = config.network
+        self._names = config.layer_names
         ear = Ear(config.ear, config.sampling_rate)
         monaural, binaural = ear.sizes
         self.convolution = None
         if plan.convolution:
-            self.convolution = Convolution(MONAURAL_FEATURES if binaural else 1, monaural, plan.convolution)
+            self.convolution = Convolution(monaural // config.ear.bands if binaural else 1, monaural, plan.convolution)
             monaural = self.convolution.outputs
-        self.left, self.right = (_stack(monaural, plan.ear_widths, 0, plan) for _ in range(2))
+        self.left, self.right = (gru_stack(monaural, plan.ear_widths, 0, plan) for _ in range(2))
         joined = plan.ear_widths[-1] * (2 if plan.join_ears == "features" else 1)
         self.brainstem = None
         if binaural:
@@ -69,30 +95,18 @@ class BinauralGRU(nn.Module):
             self.brainstem = nn.Sequential(nn.Linear(binaural, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
             joined += width
         depth = len(plan.ear_widths)
-        self.shared = _stack(joined, plan.shared_widths, depth, plan)
+        self.shared = gru_stack(joined, plan.shared_widths, depth, plan)
         depth += len(plan.shared_widths)
         self.spiking = Spiking(plan.shared_widths[-1]) if plan.spiking else None
         separate = plan.pathways == "separate"
-        self.what = _stack(plan.shared_widths[-1], plan.what_widths, depth, plan) if separate else None
-        self.where = _stack(plan.shared_widths[-1], plan.where_widths, depth, plan)
+        self.what = gru_stack(plan.shared_widths[-1], plan.what_widths, depth, plan) if separate else None
+        self.where = gru_stack(plan.shared_widths[-1], plan.where_widths, depth, plan)
         steps = ear.frames(config.samples) * (2 if plan.join_ears == "time" else 1)
         pooled = steps if plan.pooling == "flatten" else 2
-        self.what_dropout = nn.Dropout(plan.what_dropout)
-        self.what_output = nn.Linear(
-            pooled * (plan.what_widths if separate else plan.where_widths)[-1], len(config.categories)
-        )
-        self.where_output = nn.Linear(pooled * plan.where_widths[-1], len(config.azimuths_deg))
-        nn.init.constant_(self.where_output.bias, -2.5)  # most directions are silent
-        for name, share in plan.silenced:
-            for layer in self._names.get(name, [name]):
-                self.layers()[layer].register_forward_hook(partial(_silence, share, (config.seed, layer)))
-
-    @property
-    def _names(self) -> dict[str, list[str]]:
-        return self.config.layer_names(self.brainstem is not None)
+        what_width = (plan.what_widths if separate else plan.where_widths)[-1]
+        self.add_outputs(config, pooled * what_width, pooled * plan.where_widths[-1])
 
     def layers(self) -> dict[str, nn.Module]:
-        """Each layer by name. Their outputs are `[steps, batch, units]`."""
         stages: dict[str, Iterable] = {
             "left_ear": self.left,
             "right_ear": self.right,
@@ -106,7 +120,6 @@ class BinauralGRU(nn.Module):
         }
 
     def forward(self, ears: Tensor, brainstem: Tensor) -> Output:
-        """Hear `[batch, 2, frames, n]` and `[batch, frames, n]`."""
         if self.convolution is not None:
             ears = self.convolution(ears)
         left, right = ears.permute(1, 2, 0, 3).contiguous()
@@ -118,10 +131,9 @@ class BinauralGRU(nn.Module):
             shared = self.spiking(shared)
         place = self._pooled(self.where(shared))
         features = place if self.what is None else self._pooled(self.what(shared))
-        with torch.autocast("cpu", enabled=False):
-            return Output(self.where_output(place), self.what_output(self.what_dropout(features)), features)
+        return self.answer(place, features)
 
     def _pooled(self, sequence: Tensor) -> Tensor:
         if self.config.pooling == "flatten":
             return sequence.transpose(0, 1).flatten(1).float()
-        return torch.cat([sequence.mean(dim=0), sequence.amax(dim=0)], dim=-1).float()
+        return mean_and_max(sequence)

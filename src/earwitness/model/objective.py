@@ -1,4 +1,4 @@
-"""What the GRU is asked to learn: batches of features with their targets, and the loss."""
+"""What a binaural network is asked to learn: batches of features with their targets, and the loss."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from earwitness.core.listener import MASS_OF_A_SOURCE
 from earwitness.core.seeds import generator
 from earwitness.model.config import Config
 from earwitness.model.ear import Ear
-from earwitness.model.network import BinauralGRU
+from earwitness.model.resnet import build_network
 from earwitness.model.world import World
 
 Batch = dict[str, Tensor]
@@ -80,7 +80,7 @@ class Objective(nn.Module):
     def __init__(self, config: Config, kinds: int) -> None:
         super().__init__()
         self.training_config = config.training
-        self.network = BinauralGRU(config)
+        self.network = build_network(config)
         self.kind_output = nn.Linear(self.network.what_output.in_features, kinds)
         nn.init.constant_(self.kind_output.bias, -4.0)
 

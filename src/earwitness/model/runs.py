@@ -6,6 +6,7 @@ from typing import Any
 
 from earwitness.core.errors import InputError
 from earwitness.core.files import check_format, sha256
+from earwitness.core.settings import Settings, read_toml
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, LOG, PROVENANCE = "config.toml", "weights.safetensors", "log.csv", "provenance.json"
@@ -18,6 +19,13 @@ def read_provenance(folder: Path) -> dict[str, Any]:
         raise InputError(f"The run '{folder}' has no readable {PROVENANCE}.") from None
     check_format(provenance.get("format_version"), FORMAT_VERSION, f"The run '{folder}'")
     return provenance
+
+
+def has_config(folder: Path, config: Settings) -> bool:
+    try:
+        return type(config).checked(read_toml(folder / CONFIG), CONFIG) == config
+    except InputError:
+        return False
 
 
 def find_runs(folder: Path) -> list[Path]:

@@ -5,10 +5,11 @@ import multiprocessing
 import sys
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -21,7 +22,7 @@ from earwitness.core.errors import InputError
 from earwitness.core.files import writing
 from earwitness.core.progress import note, progress
 from earwitness.core.seeds import generator
-from earwitness.model.config import TrainingConfig
+from earwitness.model.config import FitConfig
 from earwitness.model.muon import Muon
 
 Batch = dict[str, Tensor]
@@ -35,18 +36,21 @@ class History:
     log: list[dict[str, float]] = field(default_factory=list)
 
 
-def fast_dtype(settings: TrainingConfig, device: torch.device) -> torch.dtype:
+def fast_dtype(settings: FitConfig, device: torch.device) -> torch.dtype:
     """bfloat16 where the processor multiplies it natively; the weights stay in float32."""
     native = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
     return torch.bfloat16 if native and device.type == "cpu" and settings.precision == "auto" else torch.float32
 
 
-def build_optimisers(module: nn.Module, settings: TrainingConfig) -> list[torch.optim.Optimizer]:
+def _is_hidden_matrix(name: str, weight: Tensor) -> bool:
+    """Kernels count as matrices, unless they have so few inputs that they are part of the front end."""
+    return "output" not in name and (weight.ndim == 2 or (weight.ndim == 4 and weight.shape[1] > 16))
+
+
+def build_optimisers(module: nn.Module, settings: FitConfig) -> list[torch.optim.Optimizer]:
     """Adam with weight decay; with `muon`, the hidden matrices get orthogonalised updates instead."""
     named = dict(module.named_parameters())
-    hidden = [
-        name for name, p in named.items() if settings.optimiser == "muon" and p.ndim == 2 and "output" not in name
-    ]
+    hidden = [name for name, p in named.items() if settings.optimiser == "muon" and _is_hidden_matrix(name, p)]
     others = [p for name, p in named.items() if name not in hidden]
     rate, decay = settings.learning_rate, settings.weight_decay
     groups: list[dict] = [
@@ -60,7 +64,7 @@ def build_optimisers(module: nn.Module, settings: TrainingConfig) -> list[torch.
     return optimisers
 
 
-def _learning_rate(step: int, settings: TrainingConfig) -> float:
+def _learning_rate(step: int, settings: FitConfig) -> float:
     if settings.schedule == "constant":
         return settings.learning_rate
     done = (step + 0.5) / settings.steps
@@ -97,14 +101,15 @@ def feeding(batches: Dataset[Batch], numbers: range) -> Iterator[Iterator[Batch]
 def fit(
     module: nn.Module,
     batches: Dataset[Batch],
-    validation: Sequence[Batch],
-    settings: TrainingConfig,
+    validate: Callable[[Any], dict[str, float]] | None,
+    settings: FitConfig,
     seed: int,
     checkpoint: Path,
     device: torch.device,
 ) -> History:
     """Train until the last step or an early stop, and leave the best weights in `module`.
 
+    The best have the lowest `score` from `validate` or, if it gives none, `loss`; without it, they are the last.
     A checkpoint is written at each validation. Carrying on from it gives what an unbroken run would.
     """
     module.to(device)
@@ -127,23 +132,24 @@ def fit(
             advance(1, status)
             if (step + 1) % settings.validate_every and step + 1 < settings.steps:
                 continue
-            row = _means("train", recent) | _means("valid", _validate(module, validation, device))
-            if not np.isfinite(row["valid_loss"]):
+            row = _prefixed("train", _means(recent)) | _prefixed("valid", _validated(module, validate))
+            if not np.isfinite([*row.values()]).all():
                 raise InputError(f"Training diverged by step {step + 1}; lower training.learning_rate.")
-            earlier = [each["valid_loss"] for each in history.log] or [np.inf]
-            if row["valid_loss"] < min(earlier):
+            key = next(name for name in ("valid_score", "valid_loss", "train_loss") if name in row)
+            earlier = [each[key] for each in history.log if validate] or [np.inf]
+            if row[key] < min(earlier):
                 best = {name: value.detach().cpu().clone() for name, value in module.state_dict().items()}
             to_beat = min(earlier) if settings.improve_on == "best" else earlier[-1]
-            if to_beat - row["valid_loss"] <= settings.min_improvement:
+            if to_beat - row[key] <= settings.min_improvement:
                 history.setbacks += 1
             elif settings.improve_on == "best":
                 history.setbacks = 0
             history.step, history.seconds = step + 1, round(time.monotonic() - started, 1)
             history.log.append({"step": history.step, "seconds": history.seconds, **row})
             _save(checkpoint, module, optimisers, history, best)
-            recent, status = [], f"validation loss {row['valid_loss']:.4f}"
+            recent, status = [], f"{key.replace('_', ' ')} {row[key]:.4f}"
             if history.setbacks >= settings.patience:
-                note(f"Stopped early at step {history.step}: the validation loss no longer improves.")
+                note(f"Stopped early at step {history.step}: it no longer improves on the validation recordings.")
                 break
     module.load_state_dict(best)
     return history
@@ -153,16 +159,23 @@ def _on(device: torch.device, batch: Batch) -> Batch:
     return {name: value.to(device) for name, value in batch.items()}
 
 
-def _means(prefix: str, rows: list[dict[str, float]]) -> dict[str, float]:
-    return {f"{prefix}_{name}": float(np.mean([row[name] for row in rows])) for name in rows[0]}
+def _means(rows: list[dict[str, float]]) -> dict[str, float]:
+    return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
+
+
+def _prefixed(prefix: str, row: dict[str, float]) -> dict[str, float]:
+    return {f"{prefix}_{name}": value for name, value in row.items()}
+
+
+def mean_losses(batches: Sequence[Batch], device: torch.device, module: nn.Module) -> dict[str, float]:
+    return _means([{name: loss.item() for name, loss in module(_on(device, batch)).items()} for batch in batches])
 
 
 @torch.no_grad()
-def _validate(module: nn.Module, batches: Sequence[Batch], device: torch.device) -> list[dict[str, float]]:
-    module.eval()
-    rows = [{name: loss.item() for name, loss in module(_on(device, batch)).items()} for batch in batches]
+def _validated(module: nn.Module, validate: Callable[[Any], dict[str, float]] | None) -> dict[str, float]:
+    row = validate(module.eval()) if validate else {}
     module.train()
-    return rows
+    return row
 
 
 def _save(

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from earwitness.core.delimited import name_key
 from earwitness.core.errors import InputError, listed, unknown_name
-from earwitness.core.tables import is_missing, name_key, to_numbers
+from earwitness.core.tables import is_missing, to_numbers
 
 ATTRIBUTES = ("azimuth", "elevation", "category", "choice")
 ROLES = ("listener", *(f"{side}_{each}" for each in ATTRIBUTES for side in ("target", "response")), "level", "item")

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from earwitness.core.delimited import name_key
 from earwitness.core.errors import InputError, listed
-from earwitness.core.tables import name_key, to_numbers
+from earwitness.core.tables import to_numbers
 from earwitness.experiments.scoring import FRONT_DEG, SIDE_DEG
 from earwitness.humans.own.columns import BEHIND_LATERAL, column_called, find_column, roles_of
 from earwitness.humans.own.values import levels, quantities

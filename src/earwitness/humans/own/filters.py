@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from earwitness.core.delimited import name_key
 from earwitness.core.errors import InputError, unknown_name
-from earwitness.core.tables import name_key, to_numbers
+from earwitness.core.tables import to_numbers
 from earwitness.humans.own.columns import find_column
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from earwitness.core.delimited import name_key
 from earwitness.core.errors import InputError, listed, unknown_name
-from earwitness.core.tables import name_key, to_numbers
+from earwitness.core.tables import to_numbers
 from earwitness.core.trials import label
 from earwitness.experiments.experiment import Contrast, Term
 

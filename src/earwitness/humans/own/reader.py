@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from earwitness.core import angles
+from earwitness.core.delimited import name_key
 from earwitness.core.errors import InputError, listed, unknown_name
 from earwitness.core.files import PathLike, check_format
-from earwitness.core.tables import TABLE_SUFFIXES, as_text, name_key, read_table, to_numbers, unguarded
+from earwitness.core.tables import TABLE_SUFFIXES, as_text, read_table, to_numbers, unguarded
 from earwitness.core.trials import ANSWERED, FORMAT_VERSION, MISSED, NOTHING, cell_numbers
 from earwitness.humans.own import filters, values
 from earwitness.humans.own.columns import BEHIND_LATERAL, CHOICES, ROLES, assign_roles, is_known

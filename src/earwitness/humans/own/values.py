@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from earwitness.core import angles
+from earwitness.core.delimited import name_key
 from earwitness.core.errors import InputError, listed
 from earwitness.core.files import PathLike
 from earwitness.core.listener import CATEGORIES
-from earwitness.core.tables import is_missing, name_key, read_table, to_numbers
+from earwitness.core.tables import is_missing, read_table, to_numbers
 from earwitness.core.trials import label, to_cell
 
 NOTHING_WORD = "nothing"

@@ -1,0 +1,103 @@
+"""What the models see: `[frames, planes, bands]`, with the four channels' levels first."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from earwitness.acoustics.audio import read_audio, read_header
+from earwitness.acoustics.signals import fitted_to
+from earwitness.core.errors import InputError
+from earwitness.core.files import writing
+from earwitness.core.machine import available_cores
+from earwitness.core.progress import progress
+from earwitness.model.spectrogram import MelScale
+from earwitness.seld import grid
+from earwitness.seld.arrays import AMBISONIC_AXES
+from earwitness.seld.config import FeatureConfig
+from earwitness.seld.layout import Format
+
+MAX_DURATION_S = 24 * 3600
+DB_PER_UNIT = 20
+_HOP = grid.SAMPLING_RATE // grid.FRAME_RATE
+_FLOOR = np.float32(1e-13)  # about the noise of 16-bit audio
+_TYPICAL_DB = -85
+SILENCE = (10 * np.log10(_FLOOR) - _TYPICAL_DB) / DB_PER_UNIT
+_FRAMES_AT_ONCE = 32  # few enough to stay in the processor's cache
+_CACHE_VERSION = 1
+
+
+def count_frames(path: Path) -> int:
+    channels, duration_s = read_header(path)
+    if channels != 4:
+        raise InputError(f"'{path}' needs four channels, of ambisonics or of microphones, but has {channels}.")
+    if duration_s > MAX_DURATION_S:
+        raise InputError(f"'{path}' is longer than the limit of {MAX_DURATION_S // 3600} hours.")
+    return int(np.ceil(round(duration_s * grid.FRAME_RATE, 6)))
+
+
+def read_frames(path: Path, first: int, frames: int) -> np.ndarray:
+    """The audio of some frames, with half a frame of context at each end. Beyond the file lies silence."""
+    before = min(first, 1)
+    audio = read_audio(path, grid.SAMPLING_RATE, (first - before) / grid.FRAME_RATE, (frames + 2) / grid.FRAME_RATE)
+    audio = audio[:, _HOP // 2 :] if before else np.pad(audio, [(0, 0), (_HOP // 2, 0)])
+    return fitted_to(audio, (frames + 1) * _HOP)
+
+
+def extract(audio: np.ndarray, config: FeatureConfig, format: Format) -> np.ndarray:
+    scale, frames = _scale(config), audio.shape[1] // _HOP - 1
+    features = np.empty((frames, config.planes(format), config.bands), np.float32)
+    for first in range(0, frames, _FRAMES_AT_ONCE):
+        spectra = scale.spectra(audio[:, first * _HOP : (first + _FRAMES_AT_ONCE + 1) * _HOP])
+        power = scale.power(spectra) + _FLOOR
+        planes = [(10 * np.log10(power) - _TYPICAL_DB) / DB_PER_UNIT]
+        if config.phase == "mel":
+            planes.append(scale.pooled(np.angle(spectra)))
+        elif config.phase == "relative" and format == "mic":
+            planes.append(scale.coherence(spectra, power))
+        elif config.phase == "relative":
+            # Intensity over energy: a unit vector for a lone plane wave, and short in a diffuse field.
+            energy = (power[0] + power[1:].mean(axis=0)) * np.float32(np.sqrt(3) / 2)
+            planes.append(scale.pooled((spectra[1:] * spectra[0].conj()).real) / energy)
+        features[first : first + _FRAMES_AT_ONCE] = np.concatenate(planes).swapaxes(0, 1)
+    return features
+
+
+def intensity_direction(features: np.ndarray, config: FeatureConfig, low_hz: float, high_hz: float) -> np.ndarray:
+    """Where ambisonic `relative` features point within a band, weighted by power: ahead, right, up."""
+    edges = _scale(config).edges_hz
+    widths = (edges[2:] - edges[:-2]) * (edges[1:-1] >= low_hz) * (edges[1:-1] <= high_hz)
+    total = np.einsum("tb,tcb->c", widths * 10 ** (features[:, 0] * DB_PER_UNIT / 10), features[:, 4:])
+    return total @ AMBISONIC_AXES / np.linalg.norm(total)
+
+
+def _scale(config: FeatureConfig) -> MelScale:
+    return MelScale(grid.SAMPLING_RATE, _HOP, config.bands, config.lowest_hz, config.highest_hz)
+
+
+def cached(audio: Sequence[Path], frames: int, config: FeatureConfig, format: Format, folder: Path) -> list[Path]:
+    """A file of each recording's features, cut or padded to `frames`. In half precision, it is smaller than it."""
+
+    def store(path: Path) -> Path:
+        stat = path.stat()
+        key = repr((_CACHE_VERSION, path.resolve(), stat.st_size, stat.st_mtime_ns, frames, config, format))
+        target = folder / f"{path.stem}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.npy"
+        if not target.is_file():
+            count_frames(path)
+            with writing(target) as scratch:
+                np.save(scratch, extract(read_frames(path, 0, frames), config, format).astype(np.float16))
+        return target
+
+    stored = []
+    with (
+        threadpool_limits(1, user_api="blas"),
+        ThreadPoolExecutor(min(available_cores(), 8)) as pool,
+        progress("Features", len(audio)) as advance,
+    ):
+        for target in pool.map(store, audio):
+            stored.append(target)
+            advance()
+    return stored
