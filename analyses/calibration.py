@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from earwitness import stats
+from earwitness import crossed, stats
 
 SHAPES = {
     "normal": lambda rng, size: rng.standard_normal(size),
@@ -53,7 +53,24 @@ def calibrate(simulations=2000, network_spreads=(0.1, 0.5, 1.0, 2.0), seed=0):
     return pd.DataFrame(dict(zip(names, each, strict=True)) | cell(*each, simulations, rng) for each in cells)
 
 
+def band_coverage(shape, listeners, networks, spread, simulations, rng):
+    """How often `difference_band` holds a whole curve of 13 conditions. Half of the variance is shared by them."""
+
+    def table(count, sd):
+        values = sd * (SHAPES[shape](rng, (count, 1)) + SHAPES[shape](rng, (count, 13))) / np.sqrt(2)
+        return crossed(listener=range(count), condition=range(13)).assign(value=values.ravel())
+
+    bands = (stats.difference_band(table(listeners, 1), table(networks, spread), 1000) for _ in range(simulations))
+    return np.mean([(each["band_low"] * each["band_high"] < 0).all() for each in bands])
+
+
+def calibrate_band(simulations=500, seed=0):
+    rng, names = np.random.default_rng(seed), ["shape", "listeners", "networks", "network_spread"]
+    cells = [(shape, n, *model) for shape in SHAPES for n in (8, 15, 30) for model in ((1, 0), (3, 1), (5, 0.3))]
+    return pd.DataFrame(cells, columns=names).assign(coverage=[band_coverage(*c, simulations, rng) for c in cells])
+
+
 if __name__ == "__main__":
-    table = calibrate()
-    table.to_csv(Path(__file__).parent / "results" / "calibration.csv", index=False, float_format="%.4g")
-    print(table.to_string(index=False, float_format="{:.3f}".format))
+    for name, table in {"calibration": calibrate(), "calibration_band": calibrate_band()}.items():
+        table.to_csv(Path(__file__).parent / "results" / f"{name}.csv", index=False, float_format="%.4g")
+        print(table.to_string(index=False, float_format="{:.3f}".format))

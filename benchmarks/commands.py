@@ -1,58 +1,108 @@
-"""Wall time and peak memory of the commands, with nothing fetched. Tables of trials are simulated."""
+"""Wall time and peak memory of each command and of its Python call, at the usual size and at ten times it.
+
+Each runs once, in a new process, with nothing fetched. A command's time includes start-up; a call's starts once
+the libraries are imported. Arguments pick rows by the start of their names.
+"""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-import soundfile
+TINY_SELD = "detection.training.steps", "direction.training.steps"
+SELD_SET = " ".join(f"--set {name}={{steps}}" for name in TINY_SELD)
+SELD_CHANGES = f"changes=dict.fromkeys({TINY_SELD}, {{steps}})"
+#: The command and its call. {n} is 1 or 10, and a row without it has one size. Later rows read earlier ones' output.
+ROWS = {
+    "--help": ("--help", None),
+    "data list": ("data list", "ew.list_data()"),
+    "report": ("report --scale {n} --out report{n}", "ew.compare(ew.probe('reference', scale={n})).report('out')"),
+    "report --from": ("report --from report{n} --out out", "ew.compare(ew.load_probe('report{n}')).report('out')"),
+    "probe": (
+        "probe reference --experiment azimuth --scale {n} --out out",
+        "ew.probe('reference', 'azimuth', scale={n}).save('out')",
+    ),
+    "evaluate": ("evaluate reference --scale {n}", "ew.evaluate('reference', scale={n})"),
+    "stimuli": ("stimuli azimuth --scale {n} --out out", "ew.stimuli('azimuth', 'out', scale={n})"),
+    "listen": ("listen ears{n}.wav", "ew.listen('ears{n}.wav')"),
+    "describe": ("describe trials{n}.csv", "ew.describe('trials{n}.csv')"),
+    "compare": (
+        "compare --human trials{n}.csv --responses trials{n}.csv --out out",
+        "ew.compare(humans='trials{n}.csv', responses='trials{n}.csv').report('out')",
+    ),
+    "train": (
+        "train quick --sounds sounds{n} --set training.steps=50 --out out",
+        "ew.train('quick', 'out', sounds='sounds{n}', changes=dict(training=dict(steps=50)))",
+    ),
+    "sweep": ("sweep study{n}.toml --out out", "ew.sweep('study{n}.toml', 'out')"),
+    "seld synth": (
+        "seld synth --format foa --recordings {recordings} --out seld{n}",
+        "ew.seld.synth('out', formats='foa', recordings={recordings})",
+    ),
+    "seld train": (
+        f"seld train narrow --data seld{{n}} {SELD_SET} --out out",
+        f"ew.seld.train('narrow', 'seld{{n}}', 'out', {SELD_CHANGES})",
+    ),
+    "seld submit": (
+        f"seld submit narrow --data seld{{n}} {SELD_SET} --out out",
+        f"ew.seld.submit('narrow', 'seld{{n}}', 'out', {SELD_CHANGES})",
+    ),
+    "seld predict": ("seld predict foa{n}.wav --out out", "ew.seld.predict('foa{n}.wav', out='out')"),
+    "seld score": ("seld score labels{n} labels{n}-heard", "ew.seld.score('labels{n}', 'labels{n}-heard')"),
+}
+if source := os.environ.get("FETCH_FROM"):  # a folder that holds the public data
+    ROWS["data fetch"] = f"data fetch corpus --from {source}", f"ew.fetch_data('corpus', {source!r})"
 
-COMMANDS = [
-    "--help",
-    "report --out full",
-    "report --from full --out redrawn",
-    "report --experiment azimuth --experiment concurrency --out two",
-    "evaluate reference",
-    "listen 10s.wav",
-    "listen 600s.wav",
-    "describe 10000.csv",
-    "describe 1000000.csv",
-    "compare --human 10000.csv --responses 10000.csv --out small",
-    "compare --human 1000000.csv --responses 1000000.csv --out large",
-]
+CALL = """
+import time, earwitness as ew
+{imports}
+started = time.perf_counter()
+{call}
+print(time.perf_counter() - started)
+"""
+# In a process of its own: a child's peak memory starts from that of the process that started it.
+MAKE = """
+import sys; from pathlib import Path; from inputs import MAKERS
+for name, make in MAKERS.items():
+    path = Path(sys.argv[1], name.format(n=sys.argv[3]))
+    if name in sys.argv[2] and not path.exists():
+        make(path, int(sys.argv[3]))
+"""
 
 
-def write_inputs(folder):
-    rng = np.random.default_rng(0)
-    for rows in (10_000, 1_000_000):
-        target = rng.choice(np.arange(-90, 91, 15), rows)
-        response = (target + rng.normal(0, 3 + np.abs(target) / 10)).round(1)
-        table = {
-            "subject": rng.integers(50, size=rows),
-            "target_az": target,
-            "resp_az": response,
-            "rt": rng.random(rows),
-        }
-        pd.DataFrame(table).to_csv(folder / f"{rows}.csv", index=False, float_format="%.4g")
-    for seconds in (10, 600):
-        soundfile.write(folder / f"{seconds}s.wav", rng.integers(-999, 999, (seconds * 16_000, 2), np.int16), 16_000)
+def measure(arguments, folder):
+    """Seconds, what it printed, and the peak memory in GB of its largest process."""
+    started, environment = time.perf_counter(), os.environ | {"EARWITNESS_DATA": f"{folder}/out"}
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        process = subprocess.Popen([sys.executable, *arguments], cwd=folder, env=environment, stdout=out, stderr=err)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        shutil.rmtree(Path(folder, "out"), ignore_errors=True)
+        out.seek(0)
+        err.seek(0)
+        if process.returncode:
+            sys.exit(err.read())
+        return seconds, out.read(), usage.ru_maxrss / 1e6
+
+
+def cells(command, call, size, folder):
+    subprocess.run([sys.executable, "-c", MAKE, folder, command, str(size)], cwd=Path(__file__).parent, check=True)
+    sizes = {"n": size, "recordings": size, "steps": 5 * size}
+    seconds, _, memory = measure(["-m", "earwitness", *command.format(**sizes).split()], folder)
+    in_python = ""
+    if call:
+        script = CALL.format(imports=", ".join(re.findall(r"ew\.[\w.]+", call)), call=call.format(**sizes))
+        _, printed, own_memory = measure(["-c", script], folder)
+        in_python, memory = f"{float(printed):.3g} s", max(memory, own_memory)
+    return [f"{seconds:.3g} s", in_python, f"{memory:.2f} GB"]
 
 
 with tempfile.TemporaryDirectory() as temporary:
-    write_inputs(Path(temporary))
-    for command in (each for each in COMMANDS if not sys.argv[1:] or each.split()[0] in sys.argv[1:]):
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, "-m", "earwitness", *command.split()],
-            cwd=temporary,
-            env=os.environ | {"EARWITNESS_DATA": f"{temporary}/none"},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        outcome = "failed" if process.returncode else f"{time.perf_counter() - started:.1f} s"
-        print(f"| `{command.split(' --out')[0]}` | {outcome} | {usage.ru_maxrss / 1e6:.2f} GB |", flush=True)
+    for name, (command, call) in ROWS.items():
+        if not sys.argv[1:] or name.startswith(tuple(sys.argv[1:])):
+            row = [cells(command, call, size, temporary) for size in ((1, 10) if "{n}" in command else (1,))]
+            print(f"| `{name}` | {' | '.join(cell for each in row for cell in each)} |", flush=True)

@@ -1,13 +1,13 @@
 import time
 
 
-def best_rate(function, calls, rounds=3):
-    """Calls a second in the best of a few rounds, after one call to warm up. Each call gets its number."""
-    function(0)
-    times = []
-    for _ in range(rounds):
-        started = time.perf_counter()
-        for number in range(calls):
-            function(number)
-        times.append(time.perf_counter() - started)
-    return calls / min(times)
+def best_rates(functions, calls, rounds=3):
+    """Each function's calls a second in its best round. They take turns, and each call gets its number."""
+    times = [[] for _ in functions]
+    for _ in range(rounds + 1):
+        for function, own in zip(functions, times, strict=True):
+            started = time.perf_counter()
+            for number in range(calls):
+                function(number)
+            own.append(time.perf_counter() - started)
+    return [calls / min(own[1:]) for own in times]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import earwitness as ew
 
-for name in sys.argv[1:] or ["reference", "thesis"]:
+for name in sys.argv[1:] or ["reference", "resnet", "thesis"]:
     heard = ew.probe(name, ["categories", "esc"])
     if len(heard.skipped) or any("recorded" in " ".join(each.caveats[name]) for each in heard.outcomes):
         sys.exit("Fetch natsound165 and the corpus first.")

@@ -1,4 +1,5 @@
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib
@@ -64,6 +65,28 @@ def duplex():
 @pytest.fixture(scope="session")
 def one_network():
     return ew.load_model(ROOT / "model_runs" / "reference" / "seed1")
+
+
+@pytest.fixture
+def interrupted_after(monkeypatch):
+    """A block in which training is interrupted, as by Ctrl-C, after some steps."""
+
+    @contextmanager
+    def block(steps):
+        from earwitness.model import trainer
+
+        real, left = trainer.take_step, iter(range(steps))
+
+        def take_step(*arguments):
+            if next(left, None) is None:
+                raise KeyboardInterrupt
+            return real(*arguments)
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(trainer, "take_step", take_step)
+            yield
+
+    return block
 
 
 @pytest.fixture

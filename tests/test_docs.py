@@ -8,12 +8,14 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import nbformat
 import pytest
 from conftest import ROOT
+from nbclient import NotebookClient
 
 import earwitness as ew
 
-PAGES = ["own-data", "own-model", "own-experiment", "hypotheses", "commands", "statistics", "data"]
+PAGES = ["own-data", "own-model", "own-experiment", "hypotheses", "commands", "statistics", "data", "seld"]
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -31,17 +33,24 @@ def test_the_examples_run(page, cli, monkeypatch, tmp_path, request):
             Path(file).write_text(code, encoding="utf-8")
         elif language == "python":
             exec(code, names)
-        else:
+        elif language == "sh":
             for line in code.splitlines():
                 status, _, err = cli(*shlex.split(line, comments=True)[1:])
                 assert status == 0, err
+
+
+def test_the_tutorial_runs_and_shows_tables_and_figures(tmp_path):
+    notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", 4)
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [kind for cell in notebook.cells for output in cell.get("outputs", ()) for kind in output.get("data", ())]
+    assert shown.count("text/html") >= 4 and shown.count("image/png") >= 2 and Path("tutorial/index.html").is_file()
 
 
 def test_links_between_pages_lead_somewhere():
     pages = [
         ROOT / "README.md",
         *ROOT.glob("docs/*.md"),
-        *ROOT.glob("model_runs/*/*.md"),
+        *ROOT.glob("model_runs/**/*.md"),
         ROOT / "human_data/README.md",
     ]
     links = [

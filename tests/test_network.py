@@ -7,12 +7,13 @@ from scipy import signal
 import earwitness as ew
 from earwitness.acoustics.signals import pascals
 from earwitness.model.brainstem import noise_draws
-from earwitness.model.cochlea import centre_frequencies
+from earwitness.model.cochlea import _recent, centre_frequencies
 from earwitness.model.config import EarConfig, load_config, presets
 from earwitness.model.ear import Ear
 from earwitness.model.muon import Muon
 from earwitness.model.objective import Objective, blank_batch, direction_targets
 from earwitness.model.recurrence import run_gru
+from earwitness.model.spectrogram import MelScale
 
 
 def test_the_fast_gru_has_the_outputs_and_gradients_of_torchs():
@@ -40,6 +41,20 @@ def test_the_cochlea_keeps_a_tones_level_frequency_and_interaural_cues():
     assert bands.power[0, 0, 9, 12] == pytest.approx(pascals(65) ** 2, rel=0.02)
     assert np.angle(bands.cross[0, 9, 12]) == pytest.approx(2 * np.pi * hertz * 250e-6, abs=0.01)
     assert np.angle(bands.rotation[0, 0, 9, 12] * np.exp(-2j * np.pi * hertz / 1000)) == pytest.approx(0, abs=0.01)
+
+
+def test_onsets_are_judged_against_an_exponential_average_of_the_past():
+    power, kept = np.random.default_rng(0).lognormal(0, 2, (2, 3, 250)).astype(np.float32), np.exp(-0.4)
+    assert _recent(power) == pytest.approx(signal.lfilter([0, 1 - kept], [1, -kept], power), rel=1e-4)
+
+
+def test_spectrograms_keep_a_tones_frequency_and_interaural_cues():
+    ear = Ear(load_config("resnet").ear, 16_000)
+    audio = ew.Renderer(16_000).render(ew.Scene((ew.Source(ew.Tone(1000), None, 1.0, itd_us=125, ild_db=6),)), 0)
+    levels, between = (each[0] for each in ear.receive(audio[None]))
+    band = levels[0, 25].argmax()
+    assert MelScale(16_000, 320, 48, 80, 7600).edges_hz[band + 1] == pytest.approx(1000, abs=45)
+    assert between[25].reshape(3, -1)[:, band] == pytest.approx([0.6, 0.5**0.5, 0.5**0.5], abs=0.01)
 
 
 def test_a_percept_depends_on_its_seeds_and_not_on_the_batch(tiny_run):
@@ -73,6 +88,8 @@ VARIANTS = [
     {"network.pathways": "shared"},
     {"azimuth_limit_deg": 180, "readout": "peaks"},
     {"ear.kind": "waveform", "network.convolution": [2]},
+    {"ear.kind": "spectrogram", "network.convolution": [2]},
+    {"resnet": {"stem": 4, "channels": [4], "pooling": [3], "recurrent_widths": [8]}},
 ]
 
 

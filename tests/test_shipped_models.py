@@ -1,9 +1,12 @@
+import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
 
 import earwitness as ew
+from earwitness.acoustics.corpus import load_corpus
 from earwitness.model.config import load_config
+from earwitness.model.random_world import RandomWorld
 
 REFERENCE = ROOT / "model_runs" / "reference"
 
@@ -13,6 +16,24 @@ def test_the_reference_is_five_seeds_of_its_preset_in_15_mb():
     assert configs == [load_config("reference", {"seed": seed}) for seed in range(1, 6)]
     assert sum(path.stat().st_size for path in REFERENCE.rglob("*")) < 15e6
     assert not {"cue_weights", "bandwidth", "categories"} & set(configs[0].fitted)
+
+
+def test_the_resnet_grew_up_in_the_references_scenes():
+    configs = [listener.config for listener in ew.load_model("resnet").listeners]
+    assert configs == [load_config("resnet", {"seed": seed}) for seed in (1, 2, 3)]
+    small = {"world.heads": ["kemar"], "world.environments": 2, "training.batch_size": 8}
+    worlds = [RandomWorld(load_config(name, small), load_corpus("starter")) for name in ("reference", "resnet")]
+    for number in range(6):
+        assert np.array_equal(*(world.scenes("train", number).spectra for world in worlds))
+
+
+def test_the_resnet_can_be_lesioned_and_looked_into():
+    noise = ew.Scene((ew.Source(ew.Noise(), azimuth_deg=30, duration_s=0.4),))
+    layers = ew.activations("resnet+silence:recurrent2", [noise])
+    assert list(layers) == ["convolutions", "recurrent1", "recurrent2"]
+    assert layers["recurrent1"].any() and not layers["recurrent2"].any()
+    with pytest.raises(ew.InputError, match="no cochlea"):
+        ew.load_model("resnet+phase_locking:500")
 
 
 def test_the_reference_errs_more_at_the_sides_through_its_internal_noise(one_network):
@@ -27,7 +48,7 @@ def test_the_reference_meets_its_scores_on_unseen_recordings(all_fetched):
     assert scores["sounds"] == "corpus" and scores["angular_error_deg"] <= 6 and scores["identification_f1"] >= 0.7
 
 
-@pytest.mark.parametrize("name", ["reference", "thesis"])
+@pytest.mark.parametrize("name", ["reference", "resnet", "thesis"])
 def test_the_recorded_trials_are_what_the_networks_answer(all_fetched, name):
     fresh, recorded = (
         each.trials

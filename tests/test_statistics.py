@@ -7,7 +7,7 @@ import scipy.stats
 from conftest import ROOT
 from sklearn.metrics import cohen_kappa_score
 
-from earwitness import stats
+from earwitness import crossed, stats
 from earwitness.analysis.contrasts import overall_verdict
 from earwitness.humans.published import published_people
 
@@ -159,3 +159,28 @@ def test_conditions_are_tested_one_by_one():
     assert (
         tests["p"][0] > 0.5 and tests["p"][1] == pytest.approx(2 * tests["p_unadjusted"][1]) and np.isnan(tests["p"][2])
     )
+
+
+def curves(count, rng, own=1.0, shared=0.0):
+    values = own * rng.normal(size=(count, 13)) + shared * rng.normal(size=(count, 1))
+    return crossed(listener=range(count), condition=range(13)).assign(value=values.ravel())
+
+
+def test_the_band_is_as_wide_as_the_conditions_are_independent():
+    rng = np.random.default_rng(0)
+    exact = curves(1, rng, own=0)
+    for people, multiple in [(curves(400, rng, 0, 1), 1.966), (curves(400, rng), 2.90)]:  # Student's and Šidák's
+        band = stats.difference_band(people, exact)
+        errors = people.groupby("condition")["value"].sem().to_numpy()
+        assert (band["band_high"] - band["difference"]).to_numpy() / errors == pytest.approx(multiple, rel=0.03)
+        pd.testing.assert_frame_equal(
+            stats.difference_band(people.sort_values("listener", ascending=False, kind="stable"), exact), band
+        )
+
+
+def test_the_band_is_undefined_where_nobody_varies_and_refused_for_few_listeners():
+    rng = np.random.default_rng(0)
+    people = curves(10, rng).assign(value=lambda table: table["value"] * (table["condition"] > 0))
+    assert stats.difference_band(people, curves(1, rng))["band_low"].isna().tolist() == [True] + [False] * 12
+    with pytest.raises(ValueError, match="8 or more listeners"):
+        stats.difference_band(curves(5, rng), curves(5, rng))

@@ -7,7 +7,6 @@ from conftest import TINY
 
 import earwitness as ew
 from earwitness.acoustics.corpus import load_corpus
-from earwitness.model import trainer
 from earwitness.model.config import load_config
 from earwitness.model.pair_world import PairWorld
 from earwitness.model.random_world import RandomWorld
@@ -29,16 +28,8 @@ def test_a_run_holds_its_config_weights_log_and_provenance(tiny_run):
     assert load_config(tiny_run / "config.toml") == load_config("quick", TINY)
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(tiny_run, tmp_path, monkeypatch):
-    real, steps = trainer.take_step, iter(range(5))
-
-    def interrupted(*arguments):
-        if next(steps, None) is None:
-            raise KeyboardInterrupt
-        return real(*arguments)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(trainer, "take_step", interrupted)
+def test_an_interrupted_run_resumes_to_the_same_weights(tiny_run, tmp_path, interrupted_after):
+    with interrupted_after(5):
         ew.train("quick", tmp_path / "run", changes=TINY)
     with pytest.raises(ew.InputError, match="unfinished"):
         ew.load_model(tmp_path / "run")

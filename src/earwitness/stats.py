@@ -14,6 +14,7 @@ from earwitness.analysis.inference import (
     welch_test,
 )
 from earwitness.analysis.power import equivalence_power, sample_sizes
+from earwitness.analysis.resampling import difference_band
 from earwitness.analysis.similarity import correlation, noise_ceiling, nrmse, profile_similarity
 from earwitness.analysis.trial_level import d_prime, psychometric_fits, trial_model
 from earwitness.core.psychometric import fit_psychometric
@@ -26,6 +27,7 @@ __all__ = [
     "confusion_similarity",
     "correlation",
     "d_prime",
+    "difference_band",
     "effect_size",
     "equivalence_power",
     "equivalence_test",

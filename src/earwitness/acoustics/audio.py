@@ -1,5 +1,6 @@
-"""Reading sound files."""
+"""Reading and writing sound files."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -10,6 +11,7 @@ import soundfile
 import soxr
 
 from earwitness.core.errors import InputError
+from earwitness.core.files import writing
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64")
 MAX_DURATION_S = 2 * 3600
@@ -36,6 +38,10 @@ def read_header(path: Path) -> tuple[int, float]:
 
 def read_audio(path: Path, sampling_rate: int, start_s: float = 0, duration_s: float | None = None) -> np.ndarray:
     """A file, or a stretch of it, as float32 `[channels, samples]` at the rate asked for."""
+    return resampled(*_read(path, start_s, duration_s), sampling_rate)
+
+
+def _read(path: Path, start_s: float = 0, duration_s: float | None = None) -> tuple[np.ndarray, int]:
     with _opened(path) as file:
         rate = file.samplerate
         frames = file.frames if duration_s is None else round(duration_s * rate)
@@ -48,7 +54,15 @@ def read_audio(path: Path, sampling_rate: int, start_s: float = 0, duration_s: f
         raise InputError(f"'{path}' holds no samples.")
     if not np.isfinite(samples).all():
         raise InputError(f"'{path}' holds samples that are NaN or infinite.")
-    return resampled(samples.T, rate, sampling_rate)
+    return samples.T, rate
+
+
+def write_audio(path: Path, channels: np.ndarray, sampling_rate: int, subtype: str | None = None) -> None:
+    """Encoded in memory, since libsndfile does not always tell when a disk is full."""
+    encoded = io.BytesIO()
+    soundfile.write(encoded, channels.T, sampling_rate, subtype, format=path.suffix[1:])
+    with writing(path) as scratch:
+        scratch.write_bytes(encoded.getbuffer())
 
 
 def resampled(channels: np.ndarray, from_rate: int, to_rate: int) -> np.ndarray:
@@ -61,13 +75,18 @@ def read_mono(path: Path, sampling_rate: int, start_s: float = 0, duration_s: fl
 
 
 def read_binaural(path: Path, sampling_rate: int) -> np.ndarray:
-    audio = read_audio(path, sampling_rate)
+    """Without any constant offset, which is no sound but would count towards its level, and with a peak near 1."""
+    audio, rate = _read(path)
     if len(audio) != 2:
         found = "is mono" if len(audio) == 1 else f"has {len(audio)} channels"
         raise InputError(f"'{path}' {found}, but a binaural recording needs two channels, left ear first.")
-    if not audio.any():
+    span = max(float(ear.max()) - float(ear.min()) for ear in audio)
+    if not span:
         raise InputError(f"'{path}' is silent, so there is nothing to hear.")
-    return audio
+    for ear in audio:
+        ear -= ear.mean(dtype=float)
+    audio /= span
+    return resampled(audio, rate, sampling_rate)
 
 
 @lru_cache(maxsize=4096)

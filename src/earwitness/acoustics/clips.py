@@ -33,8 +33,11 @@ class Clip:
         start = 0
         if len(self.samples) > samples:
             energy = self._energy[hops:] - self._energy[:-hops]
-            audible = np.flatnonzero(energy >= energy.max() / 3)
-            start = int(energy.argmax() if place is None else audible[int(place * len(audible))]) * self._hop
+            first = energy.argmax()
+            if place is not None:
+                (audible,) = (energy >= energy[first] / 3).nonzero()
+                first = audible[int(place * len(audible))]
+            start = int(first) * self._hop
         return self.samples[start : start + samples].astype(np.float32)
 
 

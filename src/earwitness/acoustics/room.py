@@ -29,6 +29,8 @@ class Receiver(Protocol):
 
     def closest_measurements(self, directions: np.ndarray) -> np.ndarray: ...
 
+    def __hash__(self) -> int: ...
+
 
 class Room(Settings):
     """A room, with the listener facing along its length, turned right by `facing_deg`."""

@@ -51,6 +51,7 @@ class Tables:
     items: pd.DataFrame
     criterion_curves: pd.DataFrame
     trial_models: pd.DataFrame
+    likeness: pd.DataFrame
     ranking: pd.DataFrame
     model_differences: pd.DataFrame
     lesion_effects: pd.DataFrame
@@ -113,8 +114,8 @@ class _Collector:
                 row["ceiling"], row["nrmse_between_listeners"] = similarity.noise_ceiling(theirs).mean()
                 if facts:
                     self.add("conditions", contrasts.condition_tests(theirs, ours), experiment, model=observer.name)
-            if facts and not facts.intact and len(self.models) > 1:
-                self.distances[experiment.name][observer.name] = observer.sample(statistics(observer, humans)["nrmse"])
+            if facts:
+                self._score_networks(observer, humans, ranked=not facts.intact and len(self.models) > 1)
         if observer.name == PEER:
             row["note"] = "published figures, with no single networks to test"
         elif people.are_individuals:
@@ -123,6 +124,13 @@ class _Collector:
             row["verdict"] = AT_FLOOR
         else:
             row["note"] = "; ".join(filter(None, [row.get("note"), "only the group's human figures are known"]))
+
+    def _score_networks(self, observer: Observer, humans: Observer, ranked: bool) -> None:
+        scores, experiment = statistics(observer, humans), observer.experiment
+        each = {"listener": observer.wide.index} | {name: scores[name](observer.wide) for name in ("r", "nrmse")}
+        self.add("likeness", pd.DataFrame(each), experiment, model=observer.name)
+        if ranked:
+            self.distances[experiment.name][observer.name] = observer.sample(scores["nrmse"])
 
     def _describe(self, observer: Observer, outcome: Outcome, people: People | None) -> None:
         experiment, name = outcome.experiment, observer.name

@@ -88,6 +88,14 @@ class Heard:
         names = ", ".join(facts.name for facts in self.facts)
         return f"<Heard: {names} in {', '.join(each.experiment.name for each in self.outcomes)}>"
 
+    def _repr_html_(self) -> str:
+        rows = [
+            (each.experiment.name, name, len(each.by_observer.get(name, ())), each.skipped.get(name, ""))
+            for each in self.outcomes
+            for name in (facts.name for facts in self.facts)
+        ]
+        return pd.DataFrame(rows, columns=["experiment", "model", "trials", "why not"]).to_html(index=False)
+
 
 def make_context(
     seed: int = 0, head: PathLike = "kemar", sounds: PathLike | None = None, scale: float = 1.0

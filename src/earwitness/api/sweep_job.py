@@ -14,6 +14,7 @@ from earwitness.api.probing import probe
 from earwitness.api.sweep_plan import NONE, Job
 from earwitness.core.errors import InputError
 from earwitness.core.files import writing_folder
+from earwitness.core.machine import end_with
 from earwitness.core.tables import write_csv
 from earwitness.core.trials import HUMAN
 from earwitness.humans.published import published_people
@@ -64,8 +65,9 @@ def run_job(description: str) -> None:
 
 
 if __name__ == "__main__":
+    end_with(int(sys.argv[1]))
     try:
         run_job(sys.stdin.read())
-    except InputError as error:
+    except (InputError, OSError) as error:
         print(error)
         sys.exit(2)

@@ -1,5 +1,6 @@
 """Sweeps: factors crossed with seeds, each trained and probed, here or on a Dask cluster."""
 
+import os
 import subprocess
 import sys
 import time
@@ -25,7 +26,7 @@ from earwitness.report.export import write_tables
 Failure = str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Sweep:
     """`measures` has a row for each network, lesion and measure; `r` and `nrmse` are its likeness to people."""
 
@@ -53,6 +54,9 @@ class Sweep:
         """Each factor's effect on each measure: over all levels of the others, or `at` some of them."""
         others = [name for name in self.factors if name not in (at or {})]
         return factor_effects(_at(self.measures, at or {}, self.factors), others)
+
+    def __repr__(self) -> str:
+        return f"<Sweep of {', '.join(self.factors)}: {self.cost['runs']} runs in '{self.folder}'>"
 
 
 def _at(table: pd.DataFrame, levels: Mapping[str, object], factors: Sequence[str]) -> pd.DataFrame:
@@ -114,11 +118,11 @@ def sweep(
 def _cost(jobs: Sequence[Job], waiting: Sequence[Job]) -> dict[str, Any]:
     untrained = [job.config for job in waiting if not sweep_job.is_trained(job)]
     # Timing a few shapes of network is enough for an estimate; the rest take their mean.
-    timed = {config.network: config for config in untrained}
+    timed = {(config.network, config.resnet): config for config in untrained}
     paces = {shape: _seconds_a_scene(config) for shape, config in list(timed.items())[:8]}
     scenes = [config.training.steps * config.training.batch_size for config in untrained]
     seconds = sum(
-        count * paces.get(c.network, sum(paces.values()) / len(paces))
+        count * paces.get((c.network, c.resnet), sum(paces.values()) / len(paces))
         for count, c in zip(scenes, untrained, strict=True)
     )
     return {
@@ -152,7 +156,7 @@ def _seconds_a_scene(config: Config) -> float:
 def _here(jobs: Sequence[Job]) -> Iterator[tuple[Job, Failure]]:
     """One at a time, each in its own process, so that a crash takes no other with it."""
     for job in jobs:
-        command = [sys.executable, "-P", "-m", sweep_job.__name__]
+        command = [sys.executable, "-P", "-m", sweep_job.__name__, str(os.getpid())]
         done = subprocess.run(command, input=job.model_dump_json(), stdout=subprocess.PIPE, text=True)
         yield (job, (done.stdout.strip() or f"it ended with status {done.returncode}") if done.returncode else None)
 

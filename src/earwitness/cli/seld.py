@@ -81,9 +81,10 @@ def predict(
 ) -> None:
     """Say what sounds when, and from where, in recordings of any length."""
     if plot:
-        from earwitness.report.events import check_figure_path, save_events
+        from earwitness.report.events import check_figure, save_events
+        from earwitness.seld.prediction import sound_files
 
-        check_figure_path(plot, out)
+        check_figure(plot, len(sound_files(recordings)))
     heard = ew.seld.predict(recordings, model or "narrow", out=out)
     if plot:
         save_events(heard, plot)

@@ -6,7 +6,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -31,15 +31,25 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _beside(path: Path, purpose: str) -> Path:
+_PARTIAL = re.compile(r"\.partial-[0-9a-f]{8}-(.+)")
+
+
+def _scratch_beside(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{purpose}-{uuid.uuid4().hex[:8]}-{path.name}")
+    return path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear what a killed process was writing, in a folder that nothing else writes to now."""
+    for path in folder.iterdir():
+        if _PARTIAL.fullmatch(path.name) and path.is_file():
+            path.unlink()
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    scratch = _beside(path, "partial")
+    scratch = _scratch_beside(path)
     try:
         yield scratch
         scratch.replace(path)
@@ -80,19 +90,35 @@ def _inventory(folder: Path) -> Iterator[str]:
 @contextmanager
 def writing_folder(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder that takes the place of `folder` only if the block succeeds."""
+    from filelock import FileLock, Timeout
+
     check_replaceable(folder)
     folder = folder.resolve()
-    scratch, previous = _beside(folder, "partial"), _beside(folder, "previous")
-    scratch.mkdir()
+    workshop = _scratch_beside(folder)
+    for other in folder.parent.iterdir():
+        if (found := _PARTIAL.fullmatch(other.name)) and found[1] == folder.name and (other / "new").is_dir():
+            with suppress(Timeout), FileLock(other / "lock", timeout=0):  # a writer that lives holds its lock
+                _clear(other, folder)
+    workshop.mkdir()
     try:
-        yield scratch
-        (scratch / _INVENTORY).write_text("\n".join(sorted(_inventory(scratch))), encoding="utf-8")
-        if folder.exists():
-            folder.rename(previous)
-        scratch.rename(folder)
-        shutil.rmtree(previous, ignore_errors=True)
+        with FileLock(workshop / "lock"):
+            scratch = workshop / "new"
+            scratch.mkdir()
+            yield scratch
+            (scratch / _INVENTORY).write_text("\n".join(sorted(_inventory(scratch))), encoding="utf-8")
+            check_replaceable(folder)  # the work may have taken hours
+            if folder.exists():
+                folder.rename(workshop / "old")
+            scratch.rename(folder)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        _clear(workshop, folder)
+
+
+def _clear(workshop: Path, folder: Path) -> None:
+    """Remove a scratch folder, but first put back an output that was moved aside and never replaced."""
+    if (workshop / "old").is_dir() and not folder.exists():
+        (workshop / "old").rename(folder)
+    shutil.rmtree(workshop, ignore_errors=True)
 
 
 def check_format(found: object, supported: int, what: str) -> None:

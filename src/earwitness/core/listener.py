@@ -71,7 +71,7 @@ class Listener(ABC):
         """
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     """One or more independently trained listeners: the sample that inference is made on.
 
@@ -88,3 +88,6 @@ class Model:
     fitted: frozenset[str] = frozenset()
     provenance: Mapping[str, str] = field(default_factory=dict)
     intact: str | None = None
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {len(self.listeners)} × {self.description}>"

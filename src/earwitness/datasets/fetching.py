@@ -18,9 +18,8 @@ import numpy as np
 import pandas as pd
 import pooch
 import requests
-import soundfile
 
-from earwitness.acoustics.audio import read_mono
+from earwitness.acoustics.audio import read_mono, write_audio
 from earwitness.core.errors import InputError
 from earwitness.core.files import PathLike, data_home, sha256, shipped, writing
 from earwitness.core.progress import progress
@@ -125,8 +124,7 @@ def _retrieve(url: str, checksum: str | None) -> Path:
 
 def _cut(original: Path, start_s: float, duration_s: float, target: Path) -> None:
     signal = read_mono(original, _CORPUS_RATE, start_s, duration_s)
-    with writing(target) as scratch:
-        soundfile.write(scratch, signal / max(1.0, float(np.abs(signal).max())), _CORPUS_RATE, format="OGG")
+    write_audio(target, signal / max(1.0, float(np.abs(signal).max())), _CORPUS_RATE)
 
 
 def _unpack(archive: Path, files: pd.DataFrame) -> None:

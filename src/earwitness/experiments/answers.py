@@ -298,7 +298,8 @@ class LearnedKind(Answer):
             sitting.percepts[0].parts()["features"].astype(float),
             sitting.sheet["practice"].to_numpy(),
         )
-        linear = make_pipeline(StandardScaler(), LogisticRegression(max_iter=5000))
+        # Stopped short of its optimum, the fit lets rounding in the features change some answers.
+        linear = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cg", tol=1e-8, max_iter=500))
         return linear.fit(features[practice], sitting.sheet["target_kind"][practice].to_numpy(str)).predict(features)
 
     def instruction(self) -> str:

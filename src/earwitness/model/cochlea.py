@@ -4,13 +4,13 @@ Each band is cut from the sound's spectrum and brought back by a short inverse F
 at 1 kHz. That keeps its envelope and its interaural phase, and needs no loop over samples.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.signal import lfilter
 
 from earwitness.acoustics.signals import erb_hz
 from earwitness.model.config import EarConfig
@@ -18,7 +18,7 @@ from earwitness.model.config import EarConfig
 BAND_RATE = 1000
 RINGING_S = 0.06
 _STEP = 4  # band samples in one step of the onset detector
-_ADAPTATION = np.exp(-_STEP / 10)  # it forgets in about 10 ms
+_ADAPTATION = math.exp(-_STEP / 10)  # it forgets in about 10 ms
 _PERIODICITY_LAG = 5
 _CHUNK_SAMPLES = 4096  # band samples worked on at once, so that they stay in the processor's cache
 
@@ -65,24 +65,31 @@ def analyse(spectra: np.ndarray, samples: int, ear: EarConfig, sampling_rate: in
     """Analyse `[batch, 2, bins]` spectra of sounds that last `samples` and were padded to let filters ring."""
     first, response, shift = _filters(ear, sampling_rate, 2 * (spectra.shape[-1] - 1))
     frames = frame_count(ear, sampling_rate, samples)
-    slices = sliding_window_view(spectra, response.shape[1], axis=-1)
+    slices = sliding_window_view(spectra.reshape(-1), response.shape[1])
+    places = np.arange(0, spectra.size, spectra.shape[-1]).reshape(-1, 2, 1) + first
     size = max(1, _CHUNK_SAMPLES // response.shape[1])
     chunks = []
     for start in range(0, len(spectra), size):
-        cut = np.stack([slices[start : start + size, :, bin_] for bin_ in first], axis=2)
+        cut = slices[places[start : start + size]]
         cut *= response
         chunks.append(_summarise(fft.ifft(cut, norm="forward", overwrite_x=True), frames, ear.frame_ms))
     bands = Bands(*(np.concatenate(parts) for parts in zip(*chunks, strict=True)))
     return bands._replace(rotation=bands.rotation * shift)
 
 
+def _recent(power: np.ndarray) -> np.ndarray:
+    """An exponential average of the steps before each. Doubling its reach six times beats a filter's loop."""
+    steps = power.reshape(-1, power.shape[-1]).T
+    recent = np.zeros(steps.shape, np.float32)
+    np.multiply(steps[:-1], 1 - _ADAPTATION, out=recent[1:])
+    for reach in (1, 2, 4, 8, 16, 32):  # what lies further back has faded by 111 dB
+        recent[reach:] += _ADAPTATION**reach * recent[:-reach]
+    return np.ascontiguousarray(recent.T).reshape(power.shape)
+
+
 def _summarise(signal: np.ndarray, frames: int, frame: int) -> Bands:
     def framed(values: np.ndarray, lag: int = 0, size: int = frame) -> np.ndarray:
         return values[..., lag : lag + frames * size].reshape(*values.shape[:-1], frames, size)
-
-    def stepped(values: np.ndarray) -> np.ndarray:
-        pairs = values[..., 0::2] + values[..., 1::2]
-        return pairs[..., 0::2] + pairs[..., 1::2]
 
     def pooled(values: np.ndarray) -> np.ndarray:
         size = values.shape[-1] // frames
@@ -90,19 +97,22 @@ def _summarise(signal: np.ndarray, frames: int, frame: int) -> Bands:
 
     heard = signal[..., : frames * frame]
     amplitude = np.abs(heard)
-    power = stepped(amplitude * amplitude)
+    # Seen as complex numbers, neighbours are added two at a time.
+    pairs = np.square(amplitude).view(signal.dtype)
+    pairs = pairs[..., 0::2] + pairs[..., 1::2]
+    power = pairs.real + pairs.imag
     cross = heard[:, 0].conj()
     cross *= heard[:, 1]
-    cross = stepped(cross)
+    cross = cross[..., 0::2] + cross[..., 1::2]
+    cross = cross[..., 0::2] + cross[..., 1::2]
     # A step counts as an onset by how far it rises above what has just been heard.
     both = power[:, 0] + power[:, 1]
-    recent = lfilter(np.array([0, 1 - _ADAPTATION], "f"), np.array([1, -_ADAPTATION], "f"), both)
-    onset = np.maximum(1 - 2 * recent / (both + np.float32(1e-20)), 0)
+    onset = np.maximum(1 - 2 * _recent(both) / (both + np.float32(1e-20)), 0)
     now = framed(signal)
     return Bands(
         power=pooled(power),
         amplitude=pooled(amplitude),
-        rotation=np.vecdot(now, framed(signal, 1)) / frame,
+        rotation=np.vecdot(now, framed(signal, 1)) * (1 / frame),
         periodicity=np.abs(np.vecdot(now, framed(signal, _PERIODICITY_LAG))) / frame,
         cross=pooled(cross),
         onset_power=pooled(power * onset[:, None]),

@@ -17,7 +17,7 @@ from torch import nn
 from torch.utils.data import Dataset
 
 from earwitness.core.errors import InputError
-from earwitness.core.files import sha256, write_text, writing
+from earwitness.core.files import remove_partial_files, sha256, write_text, writing
 from earwitness.core.settings import Settings
 from earwitness.core.tables import write_csv
 from earwitness.model import runs
@@ -26,6 +26,7 @@ from earwitness.model.trainer import Batch, fast_dtype, fit
 
 _CHECKPOINT = "checkpoint.safetensors"
 _LOCK = ".lock"
+_LOCK_WAIT_S = 6  # the renderers of a killed run may take 5 s to notice, and to let go
 Network = TypeVar("Network", bound=nn.Module)
 
 
@@ -58,7 +59,8 @@ def check_resumable(folder: Path, config: Settings, corpus_sha256: str) -> None:
 def locked(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(folder / _LOCK, timeout=0):
+        with FileLock(folder / _LOCK, timeout=_LOCK_WAIT_S):
+            remove_partial_files(folder)
             yield
     except Timeout:
         raise InputError(f"Another process is training in '{folder}'.") from None

@@ -82,13 +82,13 @@ def take_step(module: nn.Module, optimisers: Sequence[torch.optim.Optimizer], ba
 
 
 @contextmanager
-def feeding(batches: Dataset[Batch], numbers: range) -> Iterator[Iterator[Batch]]:
+def feeding(batches: Dataset[Batch], numbers: range, apart: bool = True) -> Iterator[Iterator[Batch]]:
     """Render batches in other processes while this one learns, each on its own share of the cores."""
     cores = torch.get_num_threads()
-    renderers = min(cores // 2, 8) if sys.platform == "linux" else 0
+    renderers = min(cores // 2, 8) if sys.platform == "linux" and apart else 0
     # A cluster's worker may not fork. It learns on as many threads all the same, so its results are identical.
     workers = 0 if multiprocessing.current_process().daemon else renderers
-    options = {"multiprocessing_context": "fork", "prefetch_factor": 8} if workers else {}
+    options = {"multiprocessing_context": "fork", "prefetch_factor": max(2, 8 // max(workers, 1))} if workers else {}
     torch.set_num_threads(cores - renderers)
     try:
         with threadpool_limits(1, user_api="blas"), warnings.catch_warnings():
@@ -120,7 +120,7 @@ def fit(
     remaining = range(history.step, settings.steps if history.setbacks < settings.patience else 0)
     recent, started, status = [], time.monotonic() - history.seconds, ""
     with (
-        feeding(batches, remaining) as feed,
+        feeding(batches, remaining, device.type == "cuda" or not getattr(batches, "is_cheap", False)) as feed,
         progress("Training", settings.steps, history.step) as advance,
         torch.random.fork_rng([device] if device.type == "cuda" else []),
     ):

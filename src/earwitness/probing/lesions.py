@@ -63,7 +63,7 @@ def _lesioned(listener: Listener, changes: dict[str, Any], lesions: str) -> List
         return listener.lesioned(changes)
     if set(changes) - {"impairments", "head"}:
         raise InputError(
-            f"The lesion '{lesions}' acts inside our own GRU, so it cannot be applied to '{listener.name}'."
+            f"The lesion '{lesions}' acts inside our own networks, so it cannot be applied to '{listener.name}'."
         )
     changed = _Impaired(listener, changes["impairments"]) if "impairments" in changes else copy.copy(listener)
     changed.head = changes.get("head", listener.head)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import soundfile
 
+from earwitness.acoustics.audio import write_audio
 from earwitness.acoustics.renderer import Renderer
 from earwitness.core import angles
 from earwitness.core.errors import InputError, listed
@@ -37,7 +37,7 @@ def write_stimuli(session: Session, context: Context, sampling_rate: int, folder
     with progress("Writing stimuli", len(session.sheet)) as advance:
         for scenes, seeds, *names in zip(session.scenes, session.seeds, *files.values(), strict=True):
             for scene, seed, name in zip(scenes, seeds, names, strict=True):
-                soundfile.write(folder / name, renderer.render(scene, *seed).T, sampling_rate, "FLOAT")
+                write_audio(folder / name, renderer.render(scene, *seed), sampling_rate, "FLOAT")
             advance()
     front = {
         "format_version": FORMAT_VERSION,

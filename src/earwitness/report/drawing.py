@@ -1,6 +1,7 @@
 """Writing figures as SVG and PDF."""
 
 import multiprocessing
+import os
 import sys
 import threading
 import warnings
@@ -11,22 +12,24 @@ from pathlib import Path
 import matplotlib
 import matplotlib.pyplot as plt
 from plotnine import ggplot
+from plotnine.composition import Compose
 
-from earwitness.core.machine import available_cores
+from earwitness.core.machine import available_cores, end_with
 from earwitness.core.progress import progress
 from earwitness.report.figures import Figure
 from earwitness.report.style import RC
 
-_METADATA = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
+#: Without dates, so that files are repeatable.
+FORMATS = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
-def save_plot(plot: ggplot, stem: Path, formats: Sequence[str] = ("svg", "pdf")) -> None:
+def save_plot(plot: ggplot | Compose, stem: Path, formats: Sequence[str] = ("svg", "pdf")) -> None:
     with matplotlib.rc_context(RC), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG leaves such letters to the browser's fonts
         warnings.filterwarnings("ignore", ".*Each group consist of only one observation")
         figure = plot.draw()
         for suffix in formats:
-            figure.savefig(f"{stem}.{suffix}", metadata=_METADATA[suffix], dpi=200)
+            figure.savefig(f"{stem}.{suffix}", metadata=FORMATS[suffix], dpi=200)
             figure.set_layout_engine("none")  # laying out costs as much as drawing, and once is enough
         plt.close(figure)
 
@@ -46,7 +49,8 @@ def save_figures(figures: Sequence[Figure], folder: Path) -> None:
                 _save(figure, folder)
                 advance()
         return
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool, warnings.catch_warnings():
+    forking = multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(workers, forking, end_with, (os.getpid(),)) as pool, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*use of fork.*")  # the idle threads are those of numerical libraries
         jobs = [pool.submit(_save, figure, folder) for figure in figures]
         with progress("Drawing figures", len(figures)) as advance:

@@ -57,4 +57,7 @@ def as_dataset(measures: pd.DataFrame) -> "xr.Dataset":
 def write_dataset(dataset: "xr.Dataset", path: Path) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "numpy.ndarray size changed")  # netCDF4, on import
-        dataset.to_netcdf(path, engine="netcdf4", encoding={name: {"zlib": True} for name in dataset.data_vars})
+        try:
+            dataset.to_netcdf(path, engine="netcdf4", encoding={name: {"zlib": True} for name in dataset.data_vars})
+        except RuntimeError as error:  # how netCDF4 tells of a full disk
+            raise OSError(f"{path.name} ({error})") from None

@@ -18,7 +18,7 @@ from earwitness.seld.grid import FRAME_RATE
 
 LABEL_COLUMNS = ("sound_event_recording", "start_time", "end_time", "ele", "azi", "dist")
 _NEEDED = [name_key(name) for name in LABEL_COLUMNS[:5]]
-_SEPARATORS = str.maketrans(',;|"', "    ")
+_SEPARATORS = str.maketrans(',;|"−', "    -")
 
 
 def read_events(path: Path, classes: Sequence[str]) -> np.ndarray:

@@ -56,6 +56,9 @@ def frame_targets(rows: np.ndarray, frames: int, task: Task) -> np.ndarray:
 class Sequences(torch.utils.data.Dataset[Batch]):
     """Each epoch takes every sequence of every shift once, in an order of its own."""
 
+    #: Reading a batch takes a tenth of the time of learning from it on a CPU, so it needs no core of its own.
+    is_cheap = True
+
     def __init__(
         self, config: SystemConfig, task: Task, features: Sequence[Path], rows: Sequence[np.ndarray], frames: int
     ) -> None:

@@ -58,10 +58,13 @@ class Decoding(Settings):
     #: The lengths of the moving averages over each model's outputs.
     detection_frames: Frames = 9
     direction_frames: Frames = 9
-    detection_threshold: Share = 0.5
-    #: What a second direction must reach for a second class to be kept, and for one class to count twice.
-    support_threshold: Share = 0.0
-    twice_threshold: Share = 1.0
+    #: The evidence for a source blends its class's probability with its direction's, which has this weight.
+    direction_weight: Share = 0.5
+    #: The evidence that a frame's first and second source need.
+    first_threshold: Share = 0.5
+    second_threshold: Share = 0.5
+    #: A second source whose class is less likely than this is of the first one's class.
+    twice_below: Share = 0.03
 
 
 class SystemConfig(Settings):

@@ -9,7 +9,8 @@ import soxr
 from earwitness.acoustics import signals
 from earwitness.acoustics.clips import load_clips
 from earwitness.acoustics.corpus import Corpus
-from earwitness.core.errors import InputError, unknown_name
+from earwitness.core.errors import InputError, listed, unknown_name
+from earwitness.core.progress import note
 from earwitness.core.seeds import generator
 from earwitness.seld import grid
 from earwitness.seld.layout import TAU_CLASSES
@@ -27,15 +28,20 @@ _SHORTEST_FRAMES = 10
 _HOP = grid.SAMPLING_RATE // grid.FRAME_RATE
 
 
-def choose_classes(corpus: Corpus, wanted: Sequence[str]) -> tuple[str, ...]:
-    """By default the challenge's classes or our own eleven, if the corpus has them; or else its categories."""
+def choose_classes(corpus: Corpus, wanted: Sequence[str], splits: int) -> tuple[str, ...]:
+    """By default the challenge's classes or our own eleven; or else the categories with a recording for each split."""
     known = {*corpus.clips["category"], *corpus.clips["kind"].str.lower()}
     for name in wanted:
         if name.lower() not in known:
             raise unknown_name("category or kind of sound", name, sorted(known))
     defaults = [each for each in (TAU_CLASSES, CORPUS_CLASSES) if {name.lower() for name in each} <= known]
-    given = tuple(dict.fromkeys(name.lower() for name in wanted))
-    return given or (defaults[0] if defaults else tuple(sorted(set(corpus.clips["category"]))))
+    if wanted or defaults:
+        return tuple(dict.fromkeys(name.lower() for name in wanted)) or defaults[0]
+    counts = corpus.clips.groupby("category")["recording"].nunique()
+    scarce = counts.index[(counts < splits) & (counts.max() >= splits)]
+    if len(scarce):
+        note(f"Left out, as '{corpus.name}' has fewer than {splits} recordings of each: {listed(scarce)}.")
+    return tuple(counts.index.difference(scarce))
 
 
 class EventBank:

@@ -9,7 +9,7 @@ import numpy as np
 from earwitness.seld import grid
 
 TOLERANCE_DEG = 20
-_MOST_ORDERS = 120
+_MOST_ORDERS = 300_000
 _RECORDINGS_AT_ONCE = 25
 
 Counts = dict[str, np.ndarray]
@@ -155,11 +155,14 @@ def _matches(
 
 
 def _assign(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The Hungarian method's answer for each of a stack of matrices. Small ones try every order at once."""
-    _, rows, columns = costs.shape
+    """The Hungarian method's answer for each of a stack of matrices.
+
+    Trying every order at once is quicker than importing scipy, unless the matrices are large.
+    """
+    matrices, rows, columns = costs.shape
     if rows > columns:
         return _assign(costs.swapaxes(1, 2))[::-1]
-    if math.perm(columns, rows) > _MOST_ORDERS:
+    if math.perm(columns, rows) * max(matrices, 50) > _MOST_ORDERS:
         from scipy.optimize import linear_sum_assignment
 
         return np.arange(rows), np.array([linear_sum_assignment(each)[1] for each in costs])

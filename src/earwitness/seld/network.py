@@ -1,9 +1,12 @@
 """A model that gives, frame by frame, the probability of each class or of each direction."""
 
+from functools import reduce
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import embedding
 
 from earwitness.model.resnet import ResNetRNN
 from earwitness.model.trainer import Batch
@@ -57,10 +60,11 @@ class Objective(nn.Module):
         targets = np.eye(self.network.outputs)
         if task == "direction" and settings.target_blur_deg:
             targets = np.exp(-0.5 * (grid.DISTANCES_DEG / settings.target_blur_deg) ** 2)
-        # A last row of zeros answers to -1, which stands for no source.
-        self.register_buffer("targets", torch.tensor(np.pad(targets, [(0, 1), (0, 0)])).float(), persistent=False)
+        # A first row of zeros stands for no source.
+        self.register_buffer("targets", torch.tensor(np.pad(targets, [(1, 0), (0, 0)])).float(), persistent=False)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        logits, targets = self.network(batch["features"], self._dtype), self.targets[batch["targets"]].amax(dim=2)
+        logits = self.network(batch["features"], self._dtype)
+        targets = reduce(torch.maximum, (embedding(each, self.targets) for each in batch["targets"].add(1).unbind(2)))
         weight = logits.new_tensor(self._settings.positive_weight)
         return {"loss": cross_entropy(logits, targets, pos_weight=weight) * self.network.outputs}

@@ -37,7 +37,7 @@ def predict(
     model : a shipped system or a trained one's folder. Several are an ensemble, whose probabilities are averaged.
     out : a folder for one submission file a recording.
     """
-    paths = _sound_files(_as_list(recordings))
+    paths = sound_files(_as_list(recordings))
     frames = {stem: features.count_frames(path) for stem, path in paths.items()}
     systems = load_systems(_as_list(model))
     _check_format(paths, systems[0].config.format)
@@ -71,7 +71,7 @@ def _as_list(given: PathLike | Sequence[PathLike]) -> list[PathLike]:
     return [given] if isinstance(given, str) or not isinstance(given, Sequence) else list(given)
 
 
-def _sound_files(given: Sequence[PathLike]) -> dict[str, Path]:
+def sound_files(given: Sequence[PathLike]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for each in map(Path, given):
         for stem, path in (layout.files_by_stem(each, AUDIO_SUFFIXES) if each.is_dir() else {each.stem: each}).items():

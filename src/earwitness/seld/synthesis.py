@@ -1,6 +1,5 @@
 """A data set in the layout of TAU 2019, made of real sounds in simulated rooms."""
 
-import io
 import json
 import shutil
 from collections.abc import Iterator, Sequence
@@ -9,9 +8,9 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
-import soundfile
 from scipy import fft
 
+from earwitness.acoustics.audio import write_audio
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.acoustics.room import Room, diffuse_spectrum
 from earwitness.core.errors import InputError, unknown_name
@@ -71,7 +70,7 @@ def synth(
     splits, frames = (*layout.SPLITS, _EVALUATION_SPLIT), round(duration_s * grid.FRAME_RATE)
     _check_request(folder, recordings, duration_s, formats, len(splits))
     corpus, samples = load_corpus(sounds), frames * _RATE // grid.FRAME_RATE
-    classes = choose_classes(corpus, classes)
+    classes = choose_classes(corpus, classes, len(splits))
     bank = EventBank(corpus, classes, splits, seed)
     with writing_folder(folder) as scratch, progress("Synthesising", recordings * len(splits)) as advance:
         for room in range(min(len(ROOMS), recordings)):
@@ -83,9 +82,9 @@ def synth(
                 if split == _EVALUATION_SPLIT:
                     part, stem = "eval", f"split{split}_{number + 1}"
                 write_csv(_labels(events, classes), scratch / f"metadata_{part}" / f"{stem}.csv")
-                ambience_at = rng.integers(samples)
+                ambience_at = int(rng.integers(samples))
                 for name, place in places.items():
-                    _write_audio(place.record(events, ambience_at), scratch / f"{name}_{part}" / f"{stem}.wav")
+                    _write_16_bit(place.record(events, ambience_at), scratch / f"{name}_{part}" / f"{stem}.wav")
                 advance()
         write_csv(bank.table, scratch / "sources.csv")
         description = {"format_version": layout.FORMAT_VERSION, "classes": classes, "frames": frames}
@@ -174,9 +173,6 @@ class _Place:
         return self._responses[cell, distance_m]
 
 
-def _write_audio(audio: np.ndarray, path: Path) -> None:
-    path.parent.mkdir(exist_ok=True)
+def _write_16_bit(audio: np.ndarray, path: Path) -> None:
     audio *= 32767 / max(1, audio.max(), -audio.min())
-    encoded = io.BytesIO()  # so that a full disk raises an OSError, like any other write
-    soundfile.write(encoded, audio.round().astype(np.int16).T, _RATE, "PCM_16", format="WAV")
-    path.write_bytes(encoded.getbuffer())
+    write_audio(path, audio.round().astype(np.int16), _RATE, "PCM_16")

@@ -44,7 +44,8 @@ class _Splits:
         return [network.probabilities(np.load(path), dtype) for path in self.features(task)]
 
     def scores(self, heard: Mapping[Task, list[np.ndarray]], decoding: Decoding) -> dict[str, float | None]:
-        """Until there is a direction model, all directions are equally likely."""
+        if "direction" not in heard:  # the detection model decides alone, and places everything anywhere
+            decoding = decoding.model_copy(update={"direction_weight": 0.0})
         directions = heard.get("direction") or [np.zeros((self.frames, grid.CELLS), np.float32)] * len(self.rows)
         rows = [decode(Probabilities(*both), decoding) for both in zip(heard["detection"], directions, strict=True)]
         return metrics.scores(metrics.count(self.rows, rows, self.frames, len(self.classes)))

@@ -66,10 +66,6 @@ class StudyFile(Settings):
     answers: Answers = Answers()
     folder: Path = Path()
 
-    @property
-    def says_nothing(self) -> bool:
-        return not (self.stimulus or self.columns or self.levels)
-
     def sets(self, setting: str) -> bool:
         changes = [self.stimulus, self.columns, *(each for factor in self.levels.values() for each in factor.values())]
         return any(setting in each for each in changes)

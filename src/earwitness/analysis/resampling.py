@@ -1,0 +1,59 @@
+"""A confidence band for the difference between two curves, by resampling listeners and networks."""
+
+import numpy as np
+import pandas as pd
+
+from earwitness.analysis.inference import ALPHA, Sample, welch_test
+from earwitness.analysis.similarity import by_listener
+from earwitness.core.errors import InputError
+from earwitness.core.seeds import generator
+
+FEWEST_LISTENERS = 8
+MAX_RESAMPLES = 1_000_000
+_RESAMPLES_AT_ONCE = 2000
+
+
+def difference_band(people: pd.DataFrame, model: pd.DataFrame, resamples: int = 10_000, seed: int = 0) -> pd.DataFrame:
+    """Model minus people at each condition, with a band that holds the whole true curve 95% of the time.
+
+    Both tables have `listener`, `condition` and `value`. Whole listeners and networks are drawn, so the band
+    allows for how conditions go together. Its half-width, in standard errors, is the 95th percentile of the
+    largest |t| in a resample. It is undefined where nobody varies, and takes a single network's curve as exact.
+    """
+    humans, networks = by_listener(people).sort_index().align(by_listener(model).sort_index(), "inner", axis=1)
+    groups = [each.to_numpy(float) for each in (humans, networks)]
+    _check(groups, resamples)
+    samples = [Sample.of(each.T, sampling_variance=0.0) for each in groups]
+    test, error = welch_test(*samples), np.sqrt(sum(each.error_variance for each in samples))
+    varies, rng, largest = error > 1e-10, generator(seed, "resamples"), []
+    for done in range(0, resamples, _RESAMPLES_AT_ONCE):
+        count = min(_RESAMPLES_AT_ONCE, resamples - done)
+        (theirs, their_error), (ours, our_error) = (_resampled(each[:, varies], count, rng) for each in groups)
+        t = np.abs(ours - theirs) / np.sqrt(their_error + our_error + 1e-24)
+        largest.append(t.max(axis=1, initial=0))
+    half = np.where(varies, np.quantile(np.concatenate(largest), 1 - ALPHA) * error, np.nan)
+    # A few networks resample poorly, so the band is never narrower than a single condition's t interval.
+    half = np.maximum(half, test.ci_high - test.estimate)
+    keys = humans.columns.to_frame(index=False)
+    return keys.assign(difference=test.estimate, band_low=test.estimate - half, band_high=test.estimate + half)
+
+
+def _resampled(values: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """How far each resample's mean lies from the sample's, and its squared standard error."""
+    n, centred = len(values), values - values.mean(axis=0)
+    drawn = rng.integers(n, size=(count, n)) + n * np.arange(count)[:, None]
+    shares = np.bincount(drawn.ravel(), minlength=count * n).reshape(count, n) / n
+    shift = shares @ centred
+    return shift, (shares @ centred**2 - shift**2).clip(0) / max(n - 1, 1)
+
+
+def _check(groups: list[np.ndarray], resamples: int) -> None:
+    if not 100 <= resamples <= MAX_RESAMPLES:
+        raise InputError(f"The number of resamples must be from 100 to {MAX_RESAMPLES:,}, but got {resamples}.")
+    if len(groups[0]) < FEWEST_LISTENERS:
+        raise InputError(
+            f"Resampling needs {FEWEST_LISTENERS} or more listeners, but got {len(groups[0])}; "
+            "condition_tests and compare_effects work with fewer."
+        )
+    if not all(each.size and np.isfinite(each).all() for each in groups):
+        raise InputError("Resampling needs conditions that both tables share, with a value for everyone in each.")

@@ -1,0 +1,235 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+import soxr
+import torch
+from conftest import ROOT
+
+import earwitness as ew
+from earwitness.seld import features, grid, layout, prediction
+from earwitness.seld.annotations import event_rows, read_events, read_submission
+from earwitness.seld.arrays import Array
+from earwitness.seld.batches import TURNS, Sequences, turned
+from earwitness.seld.config import TASKS, Decoding, load_config
+from earwitness.seld.decoding import Probabilities, decode, tuned
+
+RELATIVE = load_config("narrow").direction.features
+UNSMOOTHED = Decoding(detection_frames=1, direction_frames=1)
+
+
+def for_both(settings):
+    return {f"{task}.{name}": value for task in TASKS for name, value in settings.items()}
+
+
+TINY = {"sequence_frames": 32} | for_both(
+    {
+        "network": {"stem": 4, "channels": [4], "pooling": [8], "recurrent_widths": [8]},
+        "training": {"steps": 4, "batch_size": 4, "validate_every": 2},
+    }
+)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return ew.seld.synth(tmp_path_factory.mktemp("seld") / "data", sounds="starter", recordings=2, duration_s=6)
+
+
+@pytest.fixture(scope="module")
+def system(data):
+    return ew.seld.train("narrow", data, data.parent / "system", changes=TINY)
+
+
+def plane_wave(cell, format="foa", frames=10):
+    noise = np.random.default_rng(0).normal(0, 0.01, (frames + 1) * 960)
+    responses = Array(format).impulse_responses(-grid.FILE_AZIMUTH_DEG[cell], grid.ELEVATION_DEG[cell], 48_000)[0]
+    return np.array([np.convolve(noise, each, "same") for each in responses], np.float32)
+
+
+def cell(azimuth, elevation=0):
+    return int(grid.cell_of(np.array(azimuth), np.array(elevation)))
+
+
+def test_the_folds_are_the_papers_two_tables():
+    development = [({3, 4}, {2}), ({4, 1}, {3}), ({1, 2}, {4}), ({2, 3}, {1})]
+    for fold, expected in enumerate(development, 1):
+        assert tuple(map(set, layout.fold_splits("development", fold))) == expected
+        assert tuple(map(set, layout.fold_splits("evaluation", fold))) == ({1, 2, 3, 4} - {fold}, {fold})
+
+
+def test_synthetic_data_have_the_layout_and_keep_recordings_apart(data):
+    assert {each.name for each in data.glob("*_*")} == {
+        f"{kind}_{part}" for kind in ("foa", "mic", "metadata") for part in ("dev", "eval")
+    }
+    info = soundfile.info(data / "mic_dev" / "split3_ir1_ov2_2.wav")
+    assert (info.channels, info.samplerate, info.duration) == (4, 48_000, 6)
+    assert (
+        (data / "metadata_eval/split0_1.csv").read_text().startswith("sound_event_recording,start_time,end_time,ele,")
+    )
+    sources = pd.read_csv(data / "sources.csv")
+    assert sources.groupby("recording")["split"].nunique().max() == 1 and sources["split"].nunique() == 5
+
+
+def test_synthetic_events_come_from_where_their_labels_say(data):
+    errors = []
+    for path in data.glob("foa_dev/*ov1*"):
+        heard = features.extract(features.read_frames(path, 0, 300), RELATIVE, "foa")
+        labels = data / "metadata_dev" / f"{path.stem}.csv"
+        for _, start, end, azimuth, elevation in read_events(labels, layout.describe(data).classes):
+            pointed = features.intensity_direction(heard[int(start * 50) : int(end * 50)], RELATIVE, 100, 8000)
+            errors.append(grid.distance_deg(pointed, grid.vectors(azimuth, elevation)))
+    assert len(errors) > 4 and np.median(errors) < 10
+
+
+def test_the_features_point_to_the_label_of_the_real_second(shared):
+    (path,) = (shared / "seld/tau2019/one_second/foa_dev").iterdir()
+    event = features.extract(features.read_frames(path, 18, 32), RELATIVE, "foa")
+    pointed = features.intensity_direction(event, RELATIVE, 500, 8000)
+    assert grid.distance_deg(pointed, grid.vectors(np.array(-10), np.array(-10))) < 5
+
+
+def test_the_simulated_microphones_agree_with_the_real_ones(shared):
+    (path,) = (shared / "seld/tau2019/one_second/mic_dev").iterdir()
+    real = features.extract(features.read_frames(path, 18, 32), RELATIVE, "mic")[:, 4:].mean(axis=0)
+    simulated = [features.extract(plane_wave(each, "mic", 2), RELATIVE, "mic")[:, 4:] for each in range(grid.CELLS)]
+    assert np.einsum("dtpb,pb->d", simulated, real).argmax() == cell(-10, -10)
+
+
+def test_turning_the_features_is_turning_the_scene():
+    heard = features.extract(plane_wave(cell(30, 20)), RELATIVE, "foa")
+    assert np.allclose(heard[:, 4:].mean(axis=(0, 2)), [0.4698, 0.3420, 0.8138], atol=1e-3)
+    assert len({turn.cells[cell(30, 20)] for turn in TURNS}) == 16
+    for turn in TURNS:
+        moved = features.extract(plane_wave(turn.cells[cell(30, 20)]), RELATIVE, "foa")
+        assert np.allclose(turned(heard, turn), moved, atol=1e-3)
+
+
+def test_an_epoch_holds_each_sequence_of_each_shift_once_with_its_own_labels():
+    np.save("frames.npy", np.tile(np.arange(640, dtype=np.float16)[:, None, None], (1, 4, 128)))
+    rows = event_rows(np.array([[3, 2.0, 4.0, 0, 0]]), 640)
+    config = load_config("paper", {"detection.training.batch_size": 17})
+    batch = Sequences(config, "detection", [Path("frames.npy")], [rows], 640)[0]
+    frames = batch["features"][:, 0, :, 0]
+    assert sorted(frames[:, 0].tolist()) == list(range(0, 513, 32))
+    assert torch.equal(batch["targets"][..., 0] == 3, (frames >= 100) & (frames <= 200))
+
+
+@pytest.mark.parametrize("second", [slice(30, 90), slice(20, 40)], ids=["staggered", "nested"])
+@pytest.mark.parametrize("strengths", [(0.9, 0.6), (0.6, 0.9)])
+def test_each_class_takes_the_direction_that_starts_and_stops_with_it(second, strengths):
+    heard = Probabilities(np.zeros((100, 11), "f"), np.zeros((100, grid.CELLS), "f"))
+    heard.classes[10:60, 2], heard.classes[second, 7] = 0.7, 0.95
+    heard.directions[10:60, cell(-40, 10)], heard.directions[second, cell(120)] = strengths
+    rows = decode(heard, UNSMOOTHED)
+    assert {tuple(row) for row in rows[:, 1:]} == {(2, -40, 10), (7, 120, 0)}
+    assert rows[rows[:, 1] == 7, 0].tolist() == list(range(100))[second]
+
+
+def test_one_class_counts_twice_only_for_a_strong_and_separate_second_direction():
+    heard = Probabilities(np.array([[1, 0, 0]], "f"), np.zeros((1, grid.CELLS), "f"))
+    heard.directions[0, [cell(-180), cell(170), cell(0)]] = 0.9, 0.85, 0.8
+    found = [decode(heard, Decoding(second_threshold=each))[:, 1:3].tolist() for each in (0.35, 0.41)]
+    assert found == [[[0, -180], [0, 0]], [[0, -180]]]
+
+
+def test_tuning_finds_the_best_settings():
+    best = tuned(Decoding(), lambda each: abs(each.first_threshold - 0.3) + abs(each.direction_frames - 15))
+    assert best == Decoding(first_threshold=0.3, direction_frames=15)
+
+
+def test_the_papers_preset_trains(data):
+    config = load_config("paper")
+    assert (config.detection.features.planes("mic"), config.direction.features.planes("mic")) == (4, 8)
+    assert {(p.training.batch_size, p.training.learning_rate) for p in map(config.part, TASKS)} == {(96, 0.0005)}
+    short = for_both({"training.steps": 3, "training.batch_size": 2}) | {"format": "mic", "scheme": "all"}
+    folder = ew.seld.train("paper", data, "paper", changes=short)
+    for task in TASKS:
+        assert np.isfinite(pd.read_csv(folder / task / "log.csv")["train_loss"]).all()
+        assert json.loads((folder / task / "provenance.json").read_text())["parameters"] > 11e6
+
+
+def test_an_interrupted_system_resumes_to_the_same_weights(data, system, interrupted_after):
+    with interrupted_after(7):
+        ew.seld.train("narrow", data, "system", changes=TINY)
+    cache, audio = (
+        sum(p.stat().st_size for p in each.iterdir()) for each in (Path("system/.features"), data / "foa_dev")
+    )
+    assert cache < audio / 4
+    with pytest.raises(ew.InputError, match="unfinished"):
+        ew.seld.predict(data / "foa_eval", "system")
+    with pytest.raises(ew.InputError, match="another config"):
+        ew.seld.train("narrow", data, "system", changes=TINY | {"fold": 2})
+    ew.seld.train("narrow", data, "system", changes=TINY)
+    for name in ("detection/weights.safetensors", "direction/weights.safetensors", "system.json"):
+        assert Path("system", name).read_bytes() == (system / name).read_bytes()
+    assert not Path("system/.features").exists()
+    with pytest.raises(ew.InputError, match="never overwritten"):
+        ew.seld.train("narrow", data, "system", changes=TINY)
+    with pytest.raises(ew.InputError, match="seld predict"):
+        ew.load_model("system")
+
+
+def test_the_four_submissions_are_written_and_can_be_scored(data):
+    changes = TINY | for_both({"features.bands": 32, "training.steps": 2})
+    entries = ew.seld.submit("crnn", data, "entries", changes=changes)
+    assert [ew.seld.score(data / "metadata_eval", each)["recordings"] for each in entries.values()] == [2] * 4
+    configs = {each.name: load_config(each / "config.toml") for each in Path("entries/systems").iterdir()}
+    assert [configs[f"fold{fold}"].fold for fold in layout.SPLITS] == [1, 2, 3, 4]
+    assert (configs["fold1_64_bands"].detection.features.bands, configs["all_splits"].scheme) == (64, "all")
+    assert ew.seld.submit("crnn", data, "entries", changes=changes) == entries
+
+
+def test_a_recording_without_its_labels_stops_training_at_once(data):
+    shutil.copytree(data, "data")
+    Path("data/metadata_dev/split2_ir0_ov1_1.csv").unlink()
+    with pytest.raises(ew.InputError, match="no labels for split2_ir0_ov1_1"):
+        ew.seld.train("narrow", "data", "system", changes=TINY)
+    assert not Path("system").exists()
+
+
+def test_the_shipped_system_hears_the_direction_of_the_real_second(shared):
+    heard = ew.seld.predict(shared / "seld/tau2019/one_second/foa_dev")
+    assert heard[["azimuth_deg", "elevation_deg"]].median().tolist() == [10, -10]
+
+
+def test_the_shipped_system_localises_new_scenes_and_writes_the_challenges_files(data, cli):
+    status, _, err = cli("seld", "predict", data / "foa_eval", "--out", "heard", "--plot", "heard.svg")
+    assert status == 0 and "azimuth" in Path("heard.svg").read_text(), err
+    names = json.loads((ROOT / "model_runs/seld/narrow/system.json").read_text())["classes"]
+    classes = dict.fromkeys([*names, *layout.describe(data).classes])
+    assert ew.seld.score(data / "metadata_eval", "heard", classes=list(classes))["doa_error_deg"] < 10
+    table, rows = ew.seld.predict(data / "foa_eval/split0_1.wav"), read_submission(Path("heard/split0_1.csv"), 11)
+    assert len(rows) and not ((table["azimuth_deg"] + rows[:, 2]) % 360).any()
+
+
+def test_blocks_rates_and_bit_depths_leave_predictions_as_they_are(data, monkeypatch):
+    audio = np.concatenate([soundfile.read(path)[0] for path in sorted(data.glob("foa_dev/*"))])
+    soundfile.write("long.wav", audio, 48_000)
+    soundfile.write("long.flac", soxr.resample(audio, 48_000, 44_100), 44_100, "PCM_24")
+    whole, resampled = ew.seld.predict("long.wav"), ew.seld.predict("long.flac")
+    monkeypatch.setattr(prediction, "_BLOCK", 512)
+    assert whole["time_s"].max() > 45
+    for other, share in ((ew.seld.predict("long.wav"), 0.999), (resampled, 0.97)):
+        assert len(whole.merge(other)) >= share * max(len(whole), len(other))
+
+
+@pytest.mark.parametrize("samples", [1, 100, 48_000])
+def test_silence_of_any_length_holds_no_events(samples, cli):
+    soundfile.write("quiet.wav", np.zeros((samples, 4)), 48_000)
+    assert cli("seld", "predict", "quiet.wav", "--plot", "quiet.png")[0] == 0
+    assert Path("predictions/quiet.csv").read_text() == "" and Path("quiet.png").stat().st_size
+
+
+def test_recordings_that_a_system_cannot_hear_are_refused(data, system):
+    soundfile.write("stereo.wav", np.zeros((4800, 2)), 48_000)
+    soundfile.write("nan.wav", np.full((4800, 4), np.nan), 48_000, "FLOAT")
+    for given, words in [("stereo.wav", "four channels"), ("nan.wav", "NaN"), (data / "mic_eval", "learned from foa")]:
+        with pytest.raises(ew.InputError, match=words):
+            ew.seld.predict(given, system, out="heard")
+    with pytest.raises(ew.InputError, match="same classes"):
+        ew.seld.predict(data / "foa_eval", [system, "narrow"])
+    assert not Path("heard").exists()
