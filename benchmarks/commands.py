@@ -1,7 +1,7 @@
 """Wall time and peak memory of each command and of its Python call, at the usual size and at ten times it.
 
-Each runs once, in a new process, with nothing fetched. A command's time includes start-up; a call's starts once
-the libraries are imported. Arguments pick rows by the start of their names.
+Each runs in a new process, with nothing fetched: once, or the best of three if it takes under two seconds. A command's
+time includes start-up, and a call's starts once its module is imported. Arguments pick rows by the start of their names.
 """
 
 import os
@@ -89,14 +89,19 @@ def measure(arguments, folder):
         return seconds, out.read(), usage.ru_maxrss / 1e6
 
 
+def best(arguments, folder):
+    first = measure(arguments, folder)
+    return min([first, *(measure(arguments, folder) for _ in range(2 if first[0] < 2 else 0))])
+
+
 def cells(command, call, size, folder):
     subprocess.run([sys.executable, "-c", MAKE, folder, command, str(size)], cwd=Path(__file__).parent, check=True)
     sizes = {"n": size, "recordings": size, "steps": 5 * size}
-    seconds, _, memory = measure(["-m", "earwitness", *command.format(**sizes).split()], folder)
+    seconds, _, memory = best(["-m", "earwitness", *command.format(**sizes).split()], folder)
     in_python = ""
-    if call:
+    if call and seconds < 120:  # beyond that, start-up is lost in the noise
         script = CALL.format(imports=", ".join(re.findall(r"ew\.[\w.]+", call)), call=call.format(**sizes))
-        _, printed, own_memory = measure(["-c", script], folder)
+        _, printed, own_memory = best(["-c", script], folder)
         in_python, memory = f"{float(printed):.3g} s", max(memory, own_memory)
     return [f"{seconds:.3g} s", in_python, f"{memory:.2f} GB"]
 

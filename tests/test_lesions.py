@@ -55,7 +55,7 @@ def test_sound_lesions_work_on_anyones_model_and_inner_ones_say_that_they_do_not
     result = ew.compare(ew.probe(duplex, "azimuth", lesions=["no_itd+no_ild"], scale=0.1))
     effect = result.lesion_effects.set_index("measure").loc["side_error"]
     assert effect["model"] == "duplex+no_itd+no_ild" and effect["ci_low"] > 50 and effect["intact_mean"] == 0
-    with pytest.raises(ew.InputError, match="inside our own GRU"):
+    with pytest.raises(ew.InputError, match="inside our own networks"):
         ew.lesion(duplex, "silence:where")
 
 

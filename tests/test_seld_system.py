@@ -181,6 +181,11 @@ def test_the_four_submissions_are_written_and_can_be_scored(data):
     assert [configs[f"fold{fold}"].fold for fold in layout.SPLITS] == [1, 2, 3, 4]
     assert (configs["fold1_64_bands"].detection.features.bands, configs["all_splits"].scheme) == (64, "all")
     assert ew.seld.submit("crnn", data, "entries", changes=changes) == entries
+    shutil.copytree(data, "other")
+    with Path("other/metadata_dev/split2_ir0_ov1_1.csv").open("a") as labels:
+        labels.write("music,0,1,0,0,1\n")
+    with pytest.raises(ew.InputError, match="never overwritten"):
+        ew.seld.submit("crnn", "other", "entries", changes=changes)
 
 
 def test_a_recording_without_its_labels_stops_training_at_once(data):

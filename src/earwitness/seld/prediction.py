@@ -85,8 +85,8 @@ def sound_files(given: Sequence[PathLike]) -> dict[str, Path]:
 def _check_format(paths: dict[str, Path], format: layout.Format) -> None:
     """Nothing in the audio tells the formats apart for certain, but the data set's folders do."""
     for path in paths.values():
-        named = path.resolve().parent.name.partition("_")[0]
-        if named in ("foa", "mic") and named != format:
+        named, _, part = path.resolve().parent.name.partition("_")
+        if named in ("foa", "mic") and part in ("dev", "eval") and named != format:
             raise InputError(f"'{path}' lies in a folder of {named} recordings, but the system learned from {format}.")
 
 

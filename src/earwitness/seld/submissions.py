@@ -8,11 +8,10 @@ from typing import Any
 from earwitness.core.errors import InputError
 from earwitness.core.files import PathLike
 from earwitness.core.progress import note
-from earwitness.model import runs
 from earwitness.seld import layout, system
 from earwitness.seld.config import Decoding, load_config
 from earwitness.seld.prediction import predict
-from earwitness.seld.training import CACHE, train
+from earwitness.seld.training import CACHE, is_finished, train
 
 _FIRST_ENTRY_BANDS = 64
 
@@ -31,10 +30,10 @@ def submit(
         raise InputError(f"'{unseen}' holds no recordings.")
 
     def trained(name: str, own: Mapping[str, Any]) -> Path:
-        settings, home = load_config(config, {**(changes or {}), **own}), folder / "systems" / name
-        if not ((home / system.SUMMARY).is_file() and runs.has_config(home, settings)):
+        settings, home = {**(changes or {}), **own}, folder / "systems" / name
+        if not is_finished(load_config(config, settings), root, home):
             note(f"System {name}:")
-            train(settings, root, home, cache=folder / CACHE, device=device)
+            train(config, root, home, changes=settings, cache=folder / CACHE, device=device)
         return home
 
     folds = [trained(f"fold{fold}", {"scheme": "evaluation", "fold": fold}) for fold in layout.SPLITS]

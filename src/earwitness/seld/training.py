@@ -52,7 +52,7 @@ class _Splits:
 
 
 def train(
-    config: PathLike | SystemConfig,
+    config: PathLike,
     data: PathLike,
     out: PathLike,
     *,
@@ -69,7 +69,7 @@ def train(
     changes : settings to override, like `{"fold": 2, "detection.training.steps": 1000}`.
     cache : a folder in which to keep the features for other runs; by default they are deleted at the end.
     """
-    settings = config if isinstance(config, SystemConfig) else load_config(config, changes)
+    settings = load_config(config, changes)
     root, folder, processor = Path(data), Path(out), pick_device(device)
     _check_resumable(settings, folder)
     taught, held_out = (
@@ -78,7 +78,7 @@ def train(
     )
     if taught.frames < settings.sequence_frames:
         raise InputError(f"The recordings have {taught.frames} frames, fewer than sequence_frames.")
-    facts = {"corpus": root.resolve().name, "corpus_sha256": _fingerprint([*taught.recordings, *held_out.recordings])}
+    facts = {"corpus": root.resolve().name, "corpus_sha256": _fingerprint(settings, root)}
     heard: dict[Task, list[np.ndarray]] = {}
     with locked(folder):
         write_config(settings, folder)
@@ -100,6 +100,12 @@ def train(
     return folder
 
 
+def is_finished(config: SystemConfig, root: Path, folder: Path) -> bool:
+    """Whether the folder holds a system that was trained with this config on these data."""
+    whole = (folder / system.SUMMARY).is_file() and runs.has_config(folder, config)
+    return whole and _is_trained(folder / "direction", _fingerprint(config, root))
+
+
 def _check_resumable(config: SystemConfig, folder: Path) -> None:
     if (folder / system.SUMMARY).is_file():
         raise InputError(f"'{folder}' is a finished system, which is never overwritten; choose another folder.")
@@ -112,8 +118,10 @@ def _is_trained(run: Path, fingerprint: str) -> bool:
     return bool(provenance.get("finished")) and provenance["corpus_sha256"] == fingerprint
 
 
-def _fingerprint(recordings: Sequence[layout.Recording]) -> str:
+def _fingerprint(config: SystemConfig, root: Path) -> str:
     """Of the labels, and the audio's names and sizes: reading all of the audio would double the start-up."""
+    sides = layout.fold_splits(config.scheme, config.fold)
+    recordings = (each for splits in sides for each in layout.recordings(root, config.format, splits))
     facts = [(audio.name, audio.stat().st_size, sha256(labels)) for audio, labels in recordings]
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
