@@ -1,7 +1,7 @@
 """Wall time and peak memory of each command and of its Python call, at the usual size and at ten times it.
 
 Each runs in a new process, with nothing fetched: once, or the best of three if it takes under two seconds. A command's
-time includes start-up, and a call's starts once its module is imported. Arguments pick rows by the start of their names.
+time includes start-up, and a call's starts once its module is imported. Arguments pick rows by name.
 """
 
 import os
