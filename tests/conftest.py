@@ -1,3 +1,4 @@
+import os
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import earwitness as ew
 from earwitness.cli.main import main
 
 matplotlib.use("Agg")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning threads would starve the other test process
 threadpool_limits(1, user_api="blas")
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import unicodedata
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -46,5 +47,6 @@ def test_in_print_every_table_is_there_and_fits_the_page(page):
     page.set_viewport_size({"width": 680, "height": 1000})  # A4, less the margins
     assert page.evaluate(PAST_THE_EDGE, "table, img, p") == []
     printed = "".join("".join(each.extract_text().split()) for each in PdfReader(io.BytesIO(page.pdf())).pages)
+    printed = unicodedata.normalize("NFKC", printed)  # undoes ligatures
     folded = page.locator("details thead tr").all_text_contents()
     assert folded and all("".join(header.split()) in printed for header in folded)
