@@ -8,7 +8,7 @@ import pandas as pd
 from common import RESULTS, keep
 
 import earwitness as ew
-from earwitness.report.events import save_events
+from earwitness.seld.figure import save_events
 
 data, rows = Path(sys.argv[1]), []
 for system in ("narrow", "crnn"):

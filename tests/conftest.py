@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -102,3 +103,13 @@ def cli(monkeypatch, capsys):
         return stop.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def case(tmp_path):
+    """Copy the made-up files of a case in `tests/cases`, by its number, into the working folder."""
+
+    def copy(number):
+        shutil.copytree(next((ROOT / "tests" / "cases").glob(f"{number:02d}-*")), tmp_path, dirs_exist_ok=True)
+
+    return copy

@@ -17,7 +17,7 @@ from earwitness.analysis.power import equivalence_power, sample_sizes
 from earwitness.analysis.resampling import difference_band
 from earwitness.analysis.similarity import correlation, noise_ceiling, nrmse, profile_similarity
 from earwitness.analysis.trial_level import d_prime, psychometric_fits, trial_model
-from earwitness.core.psychometric import fit_psychometric
+from earwitness.tasks.psychometric import fit_psychometric
 
 __all__ = [
     "Sample",

@@ -10,8 +10,8 @@ import numpy as np
 import soundfile
 import soxr
 
-from earwitness.core.errors import InputError
-from earwitness.core.files import writing
+from earwitness._io.errors import InputError
+from earwitness._io.files import writing
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64")
 MAX_DURATION_S = 2 * 3600

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from earwitness._io.errors import InputError
 from earwitness.acoustics.audio import read_mono
-from earwitness.core.errors import InputError
 
 MAX_SAMPLES = 4_000_000_000  # 69 hours at 16 kHz, in 8 GB
 _HOP_S = 0.02

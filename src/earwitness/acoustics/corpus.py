@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from earwitness._io.delimited import name_key
+from earwitness._io.errors import InputError, UnavailableError, listed, unknown_name
+from earwitness._io.files import PathLike, data_home, sha256, shipped
+from earwitness._io.tables import read_table
 from earwitness.acoustics.audio import AUDIO_SUFFIXES
-from earwitness.core.delimited import name_key
-from earwitness.core.errors import InputError, UnavailableError, listed, unknown_name
-from earwitness.core.files import PathLike, data_home, sha256, shipped
-from earwitness.core.tables import read_table
 
 SPLITS = ("train", "valid", "eval")
 _SPLIT_SYNONYMS = {"training": "train", "val": "valid", "validation": "valid", "test": "eval", "evaluation": "eval"}

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import fft
 from scipy.spatial import ConvexHull
 
-from earwitness.core import angles
-from earwitness.core.errors import InputError
+from earwitness import space
+from earwitness._io.errors import InputError
 
 _LEAD_S = 0.001  # kept before the earliest onset, for the ringing of fractional delays
 _MAX_GAP_DEG = 20.0
@@ -44,7 +44,7 @@ class Head:
         Onsets and shapes are interpolated separately: blending whole responses would smear the ITD and
         cut notches in the spectrum. `size` scales the head.
         """
-        indices, weights = self._neighbours(angles.unit_vectors(azimuth_deg, elevation_deg).reshape(-1, 3))
+        indices, weights = self._neighbours(space.Directions(azimuth_deg, elevation_deg).vectors.reshape(-1, 3))
         return self._blend(indices, weights, sampling_rate, size)
 
     def measured_responses(self, indices: np.ndarray, sampling_rate: int, size: float = 1.0) -> np.ndarray:

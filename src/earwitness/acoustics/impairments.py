@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft
 
+from earwitness._io.errors import InputError
+from earwitness._io.seeds import generator
 from earwitness.acoustics import signals
-from earwitness.core.errors import InputError
-from earwitness.core.seeds import generator
 
 #: Takes `[batch, 2, samples]`, the sampling rate, and each sound's seeds.
 Impairment = Callable[[np.ndarray, int, np.ndarray], np.ndarray]

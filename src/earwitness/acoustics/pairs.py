@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from earwitness import space
 from earwitness.acoustics.corpus import sampling_weights
-from earwitness.core import angles
 
-PAIR_AZIMUTHS_DEG = angles.steps(-90, 90, 10)
+PAIR_AZIMUTHS_DEG = space.steps(-90, 90, 10)
 
 
 def draw_clips(clips: pd.DataFrame, categories: np.ndarray, rng: np.random.Generator) -> np.ndarray:

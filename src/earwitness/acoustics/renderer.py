@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from scipy import fft
 
+from earwitness._io.errors import InputError, UnavailableError
+from earwitness._io.seeds import generator
 from earwitness.acoustics import signals
 from earwitness.acoustics.clips import Clip, load_clip
 from earwitness.acoustics.mixing import mix, transform_length
 from earwitness.acoustics.room import Room, diffuse_spectrum
 from earwitness.acoustics.scene import Noise, Recording, Scene, Source, Tone
 from earwitness.acoustics.sofa import load_head
-from earwitness.core.errors import InputError, UnavailableError
-from earwitness.core.seeds import generator
 
 SHORTEST_S = 0.4
 LONGEST_S = 60.0

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 from scipy import fft
 
+from earwitness import space
+from earwitness._io.seeds import generator
+from earwitness._io.settings import Settings
 from earwitness.acoustics import signals
-from earwitness.core import angles
-from earwitness.core.seeds import generator
-from earwitness.core.settings import Settings
 
 SPEED_OF_SOUND = 343.0
 _IMAGE_ORDER = 3
@@ -80,7 +80,7 @@ class Room(Settings):
         taps = max(direct.shape[-1], round(min(self.rt60_s, longest_s) * sampling_rate))
         responses = np.zeros((*direct.shape[:2], taps + direct.shape[-1]), np.float32)
         responses[..., : direct.shape[-1]] = direct
-        sources = angles.unit_vectors(np.add(azimuth_deg, self.facing_deg), elevation_deg).reshape(-1, 3)
+        sources = space.Directions(np.add(azimuth_deg, self.facing_deg), elevation_deg).vectors.reshape(-1, 3)
         reflections = [self._reflections(source) for source in sources]
         closest = np.stack([head.closest_measurements(directions) for directions, _, _ in reflections])
         needed, where = np.unique(closest, return_inverse=True)
@@ -119,7 +119,7 @@ class Room(Settings):
         paths = box.sources[0].images.T[reflected] - self.listener_m
         lengths = np.linalg.norm(paths, axis=1)
         azimuth = np.degrees(np.arctan2(paths[:, 1], paths[:, 0])) - self.facing_deg
-        directions = angles.unit_vectors(azimuth, np.degrees(np.arcsin(paths[:, 2] / lengths)))
+        directions = space.Directions(azimuth, np.degrees(np.arcsin(paths[:, 2] / lengths))).vectors
         gains = box.sources[0].damping[0, reflected] * self.distance_m / lengths
         return directions, (lengths - self.distance_m).clip(0) / SPEED_OF_SOUND, gains
 
@@ -145,7 +145,7 @@ def diffuse_spectrum(head: Receiver, samples: int, sampling_rate: int, rng: np.r
 @lru_cache(maxsize=32)
 def _diffuse_mixer(head: Receiver, samples: int, sampling_rate: int) -> np.ndarray:
     """What gives independent noises the channels' covariance in a diffuse field: `[channels, channels, bins]`."""
-    sphere = angles.spread_over_sphere(100)
+    sphere = space.Directions.spread_evenly(100).vectors
     responses = head.measured_responses(head.closest_measurements(sphere), sampling_rate)
     channels, length = responses.shape[1], 2 * responses.shape[-1]
     spectra = fft.rfft(responses.astype(float), length)

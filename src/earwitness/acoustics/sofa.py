@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from earwitness import space
+from earwitness._io.errors import InputError, UnavailableError, unknown_name
+from earwitness._io.files import PathLike, data_home, shipped
 from earwitness.acoustics.head import Head
-from earwitness.core import angles
-from earwitness.core.errors import InputError, UnavailableError, unknown_name
-from earwitness.core.files import PathLike, data_home, shipped
 
 MAX_BYTES = 2_000_000_000
 MIRRORED = ":mirrored"
@@ -110,4 +110,4 @@ def _cartesian(sofa: Any, name: str, typed_as: str | None = None) -> np.ndarray:
         return values
     in_radians = "rad" in str(getattr(sofa, f"{typed_as or name}_Units", "")).lower()
     azimuth, elevation = (np.degrees(values[:, :2]) if in_radians else values[:, :2]).T
-    return angles.unit_vectors(azimuth, elevation) * values[:, 2:]  # SOFA's second axis points left
+    return space.Directions(azimuth, elevation).vectors * values[:, 2:]  # SOFA's second axis points left

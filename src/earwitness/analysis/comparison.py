@@ -11,13 +11,13 @@ from earwitness.analysis import contrasts, identification, ranking, similarity, 
 from earwitness.analysis.effects import lesion_effects, statistics
 from earwitness.analysis.inference import AT_FLOOR, NO_VERDICT, Sample, adjusted
 from earwitness.analysis.observers import Observer
-from earwitness.core.trials import HUMAN, MISSED, source_counts
-from earwitness.experiments.answers import NULL_LISTENERS, Evidence, Mark
 from earwitness.experiments.experiment import Experiment
-from earwitness.experiments.scoring import lateral_error, mark_scores
-from earwitness.humans.people import People
-from earwitness.humans.published import PEER, peer_measures
 from earwitness.probing.outcome import ModelFacts, Outcome
+from earwitness.studies.published import PEER, peer_measures
+from earwitness.tasks.answers import NULL_LISTENERS, Evidence, Mark
+from earwitness.tasks.measures import lateral_error, mark_scores
+from earwitness.tasks.trial_table import HUMAN, MISSED, source_counts
+from earwitness.trials.people import People
 
 SKIPPED = "skipped"
 _SCORECARD = [

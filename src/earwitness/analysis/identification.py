@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from earwitness._io.seeds import generator
 from earwitness.analysis.similarity import correlation, why_no_correlation
-from earwitness.core.seeds import generator
 
 _RESAMPLES = 2000
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from earwitness._io.errors import InputError
+from earwitness._io.seeds import generator
 from earwitness.analysis.inference import Sample, equivalence_test
-from earwitness.core.errors import InputError
-from earwitness.core.seeds import generator
 
 _SIMULATIONS = 10_000
 _MOST_LISTENERS = 5000

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from earwitness._io.errors import InputError
+from earwitness._io.seeds import generator
 from earwitness.analysis.inference import ALPHA, Sample, welch_test
 from earwitness.analysis.similarity import by_listener
-from earwitness.core.errors import InputError
-from earwitness.core.seeds import generator
 
 FEWEST_LISTENERS = 8
 MAX_RESAMPLES = 1_000_000

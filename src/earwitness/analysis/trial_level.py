@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from earwitness.core import psychometric
-from earwitness.core.errors import InputError, listed
-from earwitness.core.trials import HUMAN, cell_numbers
+from earwitness._io.errors import InputError, listed
+from earwitness.tasks import psychometric
+from earwitness.tasks.trial_table import HUMAN, cell_numbers
 
 LEAST_OBSERVERS = 5
 

@@ -6,17 +6,17 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import earwitness as ew
+from earwitness._io.errors import InputError
 from earwitness.cli import options
 from earwitness.cli.options import TableOptions, with_table_options
 from earwitness.cli.output import as_lines, as_table, show
-from earwitness.core.errors import InputError
 
 Human = Annotated[list[Path] | None, Option(help="Your trial table, or a folder of them. Repeatable.")]
 
 
 def _check_out(out: Path) -> None:
     """Refuse a folder before the work is done, not after."""
-    from earwitness.core.files import check_replaceable
+    from earwitness._io.outputs import check_replaceable
 
     check_replaceable(out)
 
@@ -141,6 +141,6 @@ def stimuli(
     """Write WAVs and a trial sheet, for a model outside Python or for people."""
     _check_out(out)
     people = table.read(human) if human else None
-    context = {"seed": seed, "head": head, "sounds": sounds, "scale": scale}
+    context: dict[str, Any] = {"seed": seed, "head": head, "sounds": sounds, "scale": scale}
     sheet = ew.stimuli(experiment, out, sampling_rate=rate, humans=people, study=study, **context, **table.design)
     show({"sheet": sheet}, f"Fill in {sheet} as {out / 'README.txt'} says.", as_json)

@@ -16,7 +16,7 @@ Source = Annotated[Path | None, Option("--from", help="Take the files from this 
 @app.command("list")
 def list_(as_json: options.Json = False) -> None:
     """Show every study, corpus and head, with its licence, size and whether it is here."""
-    from earwitness.core.files import data_home
+    from earwitness._io.files import data_home
 
     table = ew.list_data()
     show(table, f"{as_table(table)}\n\nData folder: {data_home()} (set EARWITNESS_DATA to move it)", as_json)
@@ -36,6 +36,6 @@ def fetch(
 @app.command()
 def rebuild(out: options.Out = Path("human_data"), source: Source = None) -> None:
     """Recompute the summaries of the human studies from their original files."""
-    from earwitness.humans.published import rebuild_human_data
+    from earwitness.studies.published import rebuild_human_data
 
     print(rebuild_human_data(out, source))

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import earwitness as ew
+from earwitness._io.errors import InputError
 from earwitness.cli import comparing, data, models, seld
 from earwitness.cli.output import printable
-from earwitness.core.errors import InputError
 
 _PLAIN = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False, "add_completion": False}
 app = typer.Typer(**_PLAIN)  # type: ignore[arg-type]

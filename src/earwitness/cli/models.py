@@ -56,7 +56,7 @@ def probe(
     as_json: options.Json = False,
 ) -> None:
     """Write a model's trials, profiles and confusions, with no comparison."""
-    from earwitness.core.files import check_replaceable
+    from earwitness._io.outputs import check_replaceable
 
     check_replaceable(out)
     heard = ew.probe(model, experiment, lesions=lesion or (), seed=seed, head=head, sounds=sounds, scale=scale)

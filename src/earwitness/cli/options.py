@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from earwitness.core.errors import InputError
+from earwitness._io.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Models = Annotated[
@@ -108,7 +108,7 @@ class TableOptions:
 
     def read(self, files: list[Path], lenient: bool = False) -> Any:
         """With `lenient`, for a table of responses, names and filters apply only if it has their columns."""
-        from earwitness.humans.own.reader import read_trials
+        from earwitness.trials.reader import read_trials
 
         return read_trials(
             files,

@@ -81,7 +81,7 @@ def predict(
 ) -> None:
     """Say what sounds when, and from where, in recordings of any length."""
     if plot:
-        from earwitness.report.events import check_figure, save_events
+        from earwitness.seld.figure import check_figure, save_events
         from earwitness.seld.prediction import sound_files
 
         check_figure(plot, len(sound_files(recordings)))

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from earwitness import space
 from earwitness.acoustics.scene import PINK, Scene, Source
-from earwitness.core import angles
-from earwitness.core.trials import crossed
-from earwitness.experiments.answers import Point
 from earwitness.experiments.experiment import Context, Contrast, Experiment, Panel, Term
-from earwitness.experiments.scoring import localisation_measures
+from earwitness.tasks.answers import Point
+from earwitness.tasks.measures import localisation_measures
+from earwitness.tasks.trial_table import crossed
 
-TARGETS_DEG = angles.steps(-90, 90, 15)
+TARGETS_DEG = space.steps(-90, 90, 15)
 LOUDSPEAKERS_DEG = (-150, -120, *TARGETS_DEG, 120, 150, 180)
 SIDE_MINUS_FRONT = Contrast(
     "side_minus_front",

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from earwitness import space
 from earwitness.acoustics.scene import Noise, Scene, Source, Tone
-from earwitness.core import angles
-from earwitness.core.trials import crossed
-from earwitness.experiments.answers import Point
 from earwitness.experiments.experiment import Context, Experiment, Panel
-from earwitness.experiments.scoring import lateral_error, means
+from earwitness.tasks.answers import Point
+from earwitness.tasks.measures import lateral_error, means
+from earwitness.tasks.trial_table import crossed
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
-    octaves, targets = [0, 0.05, 0.1, 0.167, 0.333, 1, 2], angles.steps(-75, 75, 15)
+    octaves, targets = [0, 0.05, 0.1, 0.167, 0.333, 1, 2], space.steps(-75, 75, 15)
     return crossed(context.repeats(5), octaves=octaves, centre_hz=[250, 2000, 4000], target_azimuth=targets)
 
 
@@ -42,7 +42,7 @@ EXPERIMENT = Experiment(
     ),
     design=design,
     stimulus=stimulus,
-    answers={"response_azimuth": Point(tuple(angles.steps(-90, 90, 15)))},
+    answers={"response_azimuth": Point(tuple(space.steps(-90, 90, 15)))},
     measures=measures,
     panels=(Panel("rms_error", "RMS error (°)", "Bandwidth (octaves)"),),
     error_measures=("rms_error",),

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from importlib import import_module
 
-from earwitness.core.errors import InputError, unknown_name
-from earwitness.core.plugins import build_from_file, is_plugin
+from earwitness._io.errors import InputError, unknown_name
+from earwitness._io.plugins import build_from_file, is_plugin
 from earwitness.experiments.experiment import Experiment
 
 CLASSICS = ("minimum_audible_angle", "itd_threshold", "cue_weights", "precedence", "bandwidth", "noise")

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from earwitness._io.files import shipped
 from earwitness.acoustics.scene import Recording, Scene, Source
-from earwitness.core.files import shipped
-from earwitness.core.listener import CATEGORIES
-from earwitness.datasets.catalogue import fetched_folder
-from earwitness.experiments.answers import Name
 from earwitness.experiments.experiment import Context, Experiment, Panel
-from earwitness.experiments.scoring import accuracy_by_class
+from earwitness.listeners.protocol import CATEGORIES
+from earwitness.studies.catalogue import fetched_folder
+from earwitness.tasks.answers import Name
+from earwitness.tasks.measures import accuracy_by_class
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from earwitness import space
 from earwitness.acoustics.scene import PINK, Scene, Source
-from earwitness.core import angles
-from earwitness.core.trials import cell_numbers, crossed, source_counts, to_cell
-from earwitness.experiments.answers import Evidence, Mark
 from earwitness.experiments.experiment import Context, Contrast, Experiment, Panel, Term
-from earwitness.experiments.scoring import mark_scores, means
+from earwitness.tasks.answers import Evidence, Mark
+from earwitness.tasks.measures import mark_scores, means
+from earwitness.tasks.trial_table import cell_numbers, crossed, source_counts, to_cell
 
-OPTIONS_DEG = tuple(angles.steps(-105, 105, 15))
+OPTIONS_DEG = tuple(space.steps(-105, 105, 15))
 MARK_PANELS = (
     Panel("hit_share", "Share of true directions marked", "Sources", log_x=True),
     Panel("false_marks", "False marks a trial", "Sources", log_x=True),

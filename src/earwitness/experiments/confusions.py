@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from earwitness.core import angles
-from earwitness.core.trials import MISSED, cell_labels, cell_numbers, label
-from earwitness.experiments.answers import Mark, Name
+from earwitness import space
 from earwitness.experiments.experiment import Experiment
-from earwitness.experiments.scoring import matched_responses
+from earwitness.tasks.answers import Mark, Name
+from earwitness.tasks.measures import matched_responses
+from earwitness.tasks.trial_table import MISSED, cell_labels, cell_numbers, label
 
 COLUMNS = ["matrix", "cell", "target", "response", "count"]
 
@@ -55,7 +55,7 @@ def _matrices(experiment: Experiment, attribute: str, trials: pd.DataFrame) -> l
 
 def _binned(azimuths_deg: ArrayLike) -> np.ndarray:
     azimuths = np.asarray(azimuths_deg, float)
-    return azimuths if len(np.unique(azimuths)) <= 38 else angles.wrap(np.round(azimuths / 10) * 10)
+    return azimuths if len(np.unique(azimuths)) <= 38 else space.wrap(np.round(azimuths / 10) * 10)
 
 
 def _count(matrix: str, targets: ArrayLike, responses: ArrayLike, weights: ArrayLike = 1) -> pd.DataFrame:

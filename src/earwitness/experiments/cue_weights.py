@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from earwitness import space
 from earwitness.acoustics.scene import Noise, Scene, Source
 from earwitness.acoustics.sofa import load_head
-from earwitness.core import angles
-from earwitness.core.trials import crossed
-from earwitness.experiments.answers import Point
 from earwitness.experiments.experiment import Context, Contrast, Experiment, Panel, Term
-from earwitness.experiments.scoring import grouping, tidy
+from earwitness.tasks.answers import Point
+from earwitness.tasks.measures import grouping, tidy
+from earwitness.tasks.trial_table import crossed
 
 LOW, HIGH = "0.5-2 kHz", "4-16 kHz"
 BANDS_HZ = {LOW: (500, 2000), HIGH: (4000, 16_000)}
-TABLE_DEG = angles.steps(-90, 90, 5)
+TABLE_DEG = space.steps(-90, 90, 5)
 
 
 @lru_cache(maxsize=16)
@@ -34,7 +34,7 @@ def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
     sheets = [
         crossed(context.repeats(6), band=list(BANDS_HZ), cue=[cue], bias=[-size, size], target_azimuth=targets)
         for cue, small in [("itd", 300), ("ild", 10)]
-        for size, targets in [(small, angles.steps(-40, 40, 10)), (2 * small, angles.steps(-20, 20, 10))]
+        for size, targets in [(small, space.steps(-40, 40, 10)), (2 * small, space.steps(-20, 20, 10))]
     ]
     return pd.concat(sheets, ignore_index=True).assign(head=context.head)
 
@@ -49,7 +49,7 @@ def measures(trials: pd.DataFrame) -> pd.DataFrame:
     for (head, band, cue), part in trials.groupby(["head", "band", "cue"]):
         table = cue_table(head, band, cue)
         heard, true = (
-            np.interp(angles.mirror_to_front(part[f"{role}_azimuth"]), TABLE_DEG, table)
+            np.interp(space.mirror_to_front(part[f"{role}_azimuth"]), TABLE_DEG, table)
             for role in ("response", "target")
         )
         groups = part.assign(shift=heard - true).groupby(grouping(part, band))[["bias", "shift"]]

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from earwitness._io.files import shipped
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.acoustics.scene import Recording, Scene, Source
-from earwitness.core.files import shipped
-from earwitness.datasets.catalogue import fetched_folder
-from earwitness.experiments.answers import LearnedKind, Name
 from earwitness.experiments.experiment import Context, Experiment, Panel
-from earwitness.experiments.scoring import accuracy_by_class, means
+from earwitness.studies.catalogue import fetched_folder
+from earwitness.tasks.answers import LearnedKind, Name
+from earwitness.tasks.measures import accuracy_by_class, means
 
 SETS = ("ESC-10", "ESC-50")
 

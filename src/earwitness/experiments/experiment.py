@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from earwitness._io.errors import InputError
+from earwitness._io.files import PathLike
 from earwitness.acoustics.corpus import Corpus, load_corpus
 from earwitness.acoustics.scene import Scene
-from earwitness.core.files import PathLike
-from earwitness.core.trials import MISSED
-from earwitness.experiments.answers import Answer
+from earwitness.acoustics.sofa import load_head
+from earwitness.tasks.answers import Answer
+from earwitness.tasks.trial_table import MISSED
 
 #: A measure at one condition, in one cell of a factorial design ('' where there is just one).
 KEY = ["measure", "cell", "condition"]
@@ -33,6 +35,19 @@ class Context:
 
     def repeats(self, usual: int) -> int:
         return max(1, round(usual * self.scale))
+
+
+def make_context(
+    seed: int = 0, head: PathLike = "kemar", sounds: PathLike | None = None, scale: float = 1.0
+) -> Context:
+    if seed < 0 or not 0 < scale <= 100:
+        raise InputError(f"The seed must not be negative, and the scale must lie in (0, 100]; got {seed} and {scale}.")
+    context = Context(seed, str(head), sounds, scale)
+    if head != "kemar":
+        load_head(head)
+    if sounds is not None:
+        _ = context.corpus
+    return context
 
 
 class Term(NamedTuple):

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from earwitness.acoustics.scene import Scene, Source, Tone
-from earwitness.core.trials import crossed
-from earwitness.experiments.answers import LeftOrRight
 from earwitness.experiments.experiment import Context, Contrast, Experiment, Panel, Term
-from earwitness.experiments.scoring import means, thresholds
+from earwitness.tasks.answers import LeftOrRight
+from earwitness.tasks.measures import means, thresholds
+from earwitness.tasks.trial_table import crossed
 
 FREQUENCIES_HZ = (250, 500, 700, 800, 900, 1000, 1200, 1250, 1300, 1350, 1400)
 _BEST = tuple(Term(1 / 4, "log_itd_threshold", hz) for hz in ("700", "800", "900", "1000"))

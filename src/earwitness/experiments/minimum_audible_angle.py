@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from earwitness.acoustics.scene import Scene, Source, Tone
-from earwitness.core.trials import crossed
-from earwitness.experiments.answers import LeftOrRight
 from earwitness.experiments.experiment import Context, Experiment, Panel
-from earwitness.experiments.scoring import means, thresholds
+from earwitness.tasks.answers import LeftOrRight
+from earwitness.tasks.measures import means, thresholds
+from earwitness.tasks.trial_table import crossed
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:

@@ -9,8 +9,8 @@ import pandas as pd
 from earwitness.acoustics.corpus import Corpus
 from earwitness.acoustics.pairs import draw_clips
 from earwitness.acoustics.scene import Recording, Scene, Source
-from earwitness.core.trials import to_cell
 from earwitness.experiments.experiment import Context
+from earwitness.tasks.trial_table import to_cell
 
 DURATION_S = 1.0
 

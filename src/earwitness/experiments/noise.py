@@ -8,11 +8,11 @@ import pandas as pd
 from earwitness.acoustics.pairs import PAIR_AZIMUTHS_DEG
 from earwitness.acoustics.scene import PINK, Scene, Source
 from earwitness.acoustics.signals import DEFAULT_LEVEL_DB
-from earwitness.core.trials import crossed, to_cell
-from earwitness.experiments.answers import Point
 from earwitness.experiments.experiment import Context, Contrast, Experiment, Panel, Term
 from earwitness.experiments.natural import DURATION_S, natural_sources, random_sheet
-from earwitness.experiments.scoring import lateral_error, means
+from earwitness.tasks.answers import Point
+from earwitness.tasks.measures import lateral_error, means
+from earwitness.tasks.trial_table import crossed, to_cell
 
 _MASKERS = 9
 

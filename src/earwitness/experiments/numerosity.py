@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from earwitness import space
 from earwitness.acoustics.pairs import PAIR_AZIMUTHS_DEG
-from earwitness.core import angles
-from earwitness.core.listener import CATEGORIES
-from earwitness.core.trials import source_counts
-from earwitness.experiments.answers import Count, Name, PointToEach
 from earwitness.experiments.experiment import Context, Experiment, Panel
 from earwitness.experiments.natural import natural_scene, random_sheet
-from earwitness.experiments.scoring import label_overlap, matched_responses, means, row_means
+from earwitness.listeners.protocol import CATEGORIES
+from earwitness.tasks.answers import Count, Name, PointToEach
+from earwitness.tasks.measures import label_overlap, matched_responses, means, row_means
+from earwitness.tasks.trial_table import source_counts
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
@@ -21,7 +21,7 @@ def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
 def measures(trials: pd.DataFrame) -> pd.DataFrame:
     sources = source_counts(trials["target_azimuth"])
     target, response = matched_responses(trials["target_azimuth"], trials["response_azimuth"])
-    values = {"error": row_means(np.abs(angles.difference(response, target)))}
+    values = {"error": row_means(np.abs(space.difference(response, target)))}
     if "response_count" in trials:
         values["reported_number"] = trials["response_count"].to_numpy(float)
     if "response_category" in trials:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from earwitness import space
 from earwitness.acoustics.scene import PINK, Scene, Source
-from earwitness.core import angles
-from earwitness.core.trials import cell_numbers, crossed, to_cell
-from earwitness.experiments.answers import Point, PointToEach
 from earwitness.experiments.experiment import Context, Experiment, Panel
-from earwitness.experiments.scoring import lateral_error, matched_responses, root_mean_squares
+from earwitness.tasks.answers import Point, PointToEach
+from earwitness.tasks.measures import lateral_error, matched_responses, root_mean_squares
+from earwitness.tasks.trial_table import cell_numbers, crossed, to_cell
 
 _BURST = replace(PINK, token=0)
 
@@ -35,10 +35,7 @@ def measures(trials: pd.DataFrame) -> pd.DataFrame:
     errors = dict(zip(["lead_error", "lag_error"], lateral_error(places.T, trials["response_azimuth"]), strict=True))
     if "response_azimuths" in trials:
         frontal = pd.Series(
-            [
-                to_cell(row[np.isfinite(row)])
-                for row in angles.mirror_to_front(cell_numbers(trials["response_azimuths"]))
-            ]
+            [to_cell(row[np.isfinite(row)]) for row in space.mirror_to_front(cell_numbers(trials["response_azimuths"]))]
         )
         _, paired = matched_responses(pd.Series([to_cell(row) for row in places]), frontal)
         paired = np.where(np.isnan(paired), paired[:, ::-1], paired)  # one answer stands for both bursts

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from earwitness import space
 from earwitness.acoustics.pairs import PAIR_AZIMUTHS_DEG, pair_design
-from earwitness.core import angles
-from earwitness.core.listener import CATEGORIES
-from earwitness.core.trials import cell_labels, cell_numbers
-from earwitness.experiments.answers import CategoryEvidence, Evidence, Name, PointToEach
 from earwitness.experiments.experiment import Context, Experiment, Panel
 from earwitness.experiments.natural import natural_scene, natural_sheet
-from earwitness.experiments.scoring import label_overlap, mark_scores, matched_responses, means, row_means
+from earwitness.listeners.protocol import CATEGORIES
+from earwitness.tasks.answers import CategoryEvidence, Evidence, Name, PointToEach
+from earwitness.tasks.measures import label_overlap, mark_scores, matched_responses, means, row_means
+from earwitness.tasks.trial_table import cell_labels, cell_numbers
 
 
 def _cross_entropy(scores: pd.Series, present: np.ndarray) -> np.ndarray:
@@ -33,9 +33,9 @@ def build(categories: tuple[str, ...] = CATEGORIES) -> Experiment:
 
     def measures(trials: pd.DataFrame) -> pd.DataFrame:
         target, response = matched_responses(trials["target_azimuth"], trials["response_azimuth"])
-        error = np.abs(angles.difference(response, target))
+        error = np.abs(space.difference(response, target))
         # The thesis does not match: it takes the distance of every answer from every target.
-        unmatched = np.abs(angles.difference(response[:, None], target[..., None])).reshape(len(trials), -1)
+        unmatched = np.abs(space.difference(response[:, None], target[..., None])).reshape(len(trials), -1)
         kinds = np.array(cell_labels(trials["target_category"]))
         hits, _ = mark_scores(trials["target_azimuth"], trials["response_azimuth"])
         overall = {"angular_error": row_means(error), "unmatched_error": row_means(unmatched), "localisation_f1": hits}

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from earwitness._io.seeds import generator
 from earwitness.acoustics.signals import erb_hz, pascals
-from earwitness.core.seeds import generator
 from earwitness.model.cochlea import BAND_RATE, Bands, centre_frequencies
 from earwitness.model.config import EarConfig
 

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from earwitness import space
+from earwitness._io.errors import InputError, unknown_name
+from earwitness._io.files import PathLike, shipped
+from earwitness._io.settings import Settings, preset_names, read_preset, with_changes
 from earwitness.acoustics.impairments import parse_impairment
-from earwitness.core import angles
-from earwitness.core.errors import InputError, unknown_name
-from earwitness.core.files import PathLike, shipped
-from earwitness.core.listener import CATEGORIES, Readout
-from earwitness.core.settings import Settings, preset_names, read_preset, with_changes
+from earwitness.listeners.protocol import CATEGORIES, Readout
 
 _PRESETS = shipped("model", "presets")
 
@@ -251,7 +251,7 @@ class Config(Settings):
 
     @property
     def azimuths_deg(self) -> np.ndarray:
-        grid = angles.steps(-self.azimuth_limit_deg, self.azimuth_limit_deg, self.azimuth_step_deg)
+        grid = space.steps(-self.azimuth_limit_deg, self.azimuth_limit_deg, self.azimuth_step_deg)
         return grid[1:] if self.full_circle else grid
 
     @property

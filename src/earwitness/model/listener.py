@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from earwitness._io.errors import InputError
 from earwitness.acoustics.impairments import impair
 from earwitness.acoustics.signals import fitted_to
-from earwitness.core.errors import InputError
-from earwitness.core.listener import Listener, Model, Percept
+from earwitness.listeners.protocol import Listener, Model, Percept
 from earwitness.model import runs
 from earwitness.model.config import Config, load_config
 from earwitness.model.ear import Ear, Periphery

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from earwitness.core.seeds import generator
+from earwitness._io.seeds import generator
 from earwitness.model.config import Config, NetworkConfig
 from earwitness.model.ear import Ear
 from earwitness.model.layers import Convolution, Spiking

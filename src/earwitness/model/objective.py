@@ -7,10 +7,10 @@ from scipy import fft
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
+from earwitness import space
+from earwitness._io.seeds import generator
 from earwitness.acoustics.impairments import impair
-from earwitness.core import angles
-from earwitness.core.listener import MASS_OF_A_SOURCE
-from earwitness.core.seeds import generator
+from earwitness.listeners.protocol import MASS_OF_A_SOURCE
 from earwitness.model.config import Config
 from earwitness.model.ear import Ear
 from earwitness.model.resnet import build_network
@@ -21,9 +21,9 @@ Batch = dict[str, Tensor]
 
 def direction_targets(azimuths_deg: np.ndarray, grid_deg: np.ndarray, blur_deg: float) -> np.ndarray:
     """`[batch, grid]`. Blurred sources all have the same mass, also at the ends of the grid."""
-    distance = np.abs(angles.difference(azimuths_deg[..., None], grid_deg))
+    distance = np.abs(space.difference(azimuths_deg[..., None], grid_deg))
     if not blur_deg:
-        return (angles.nearest(azimuths_deg, grid_deg)[..., None] == grid_deg).any(axis=1).astype(np.float32)
+        return (space.nearest(azimuths_deg, grid_deg)[..., None] == grid_deg).any(axis=1).astype(np.float32)
     bumps = np.exp(-0.5 * (distance**2 - distance.min(axis=-1, keepdims=True) ** 2) / blur_deg**2)
     bumps *= MASS_OF_A_SOURCE / bumps.sum(axis=-1, keepdims=True)
     return np.nansum(bumps, axis=1).clip(0, 1).astype(np.float32)

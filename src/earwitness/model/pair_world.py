@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import fft
 
+from earwitness._io.seeds import generator
 from earwitness.acoustics import signals
 from earwitness.acoustics.clips import load_clips
 from earwitness.acoustics.corpus import Corpus
 from earwitness.acoustics.mixing import mix
 from earwitness.acoustics.pairs import PAIR_AZIMUTHS_DEG, pair_design
 from earwitness.acoustics.sofa import load_head
-from earwitness.core.seeds import generator
 from earwitness.model.config import Config
 from earwitness.model.ear import Ear
 from earwitness.model.world import Scenes

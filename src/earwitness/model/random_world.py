@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import fft
 
+from earwitness import space
+from earwitness._io.seeds import generator
 from earwitness.acoustics import signals
 from earwitness.acoustics.clips import Clip, load_clips
 from earwitness.acoustics.corpus import Corpus, sampling_weights
@@ -13,8 +15,6 @@ from earwitness.acoustics.head import Head
 from earwitness.acoustics.mixing import mix
 from earwitness.acoustics.room import Room, diffuse_spectrum
 from earwitness.acoustics.sofa import load_head
-from earwitness.core import angles
-from earwitness.core.seeds import generator
 from earwitness.model.config import Config
 from earwitness.model.ear import Ear
 from earwitness.model.world import Scenes
@@ -43,7 +43,7 @@ def _environments(config: Config, lengths: list[int]) -> list[_Environment]:
     for index in range(world.environments):
         head = heads[index % len(heads)]
         # Directions off the output grid keep the network from learning a staircase.
-        azimuths = angles.steps(-limit, limit, limit / 16)
+        azimuths = space.steps(-limit, limit, limit / 16)
         azimuths = np.clip(azimuths + rng.uniform(-0.5, 0.5, len(azimuths)) * limit / 16, -limit, limit)
         size = 1 + rng.uniform(-1, 1) * world.head_size_range
         if index < world.room_share * world.environments:

@@ -16,10 +16,10 @@ from filelock import FileLock, Timeout
 from torch import nn
 from torch.utils.data import Dataset
 
-from earwitness.core.errors import InputError
-from earwitness.core.files import remove_partial_files, sha256, write_text, writing
-from earwitness.core.settings import Settings
-from earwitness.core.tables import write_csv
+from earwitness._io.errors import InputError
+from earwitness._io.files import remove_partial_files, sha256, write_text, writing
+from earwitness._io.settings import Settings
+from earwitness._io.tables import write_csv
 from earwitness.model import runs
 from earwitness.model.config import FitConfig
 from earwitness.model.trainer import Batch, fast_dtype, fit

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from earwitness.core.errors import InputError
-from earwitness.core.files import check_format, sha256
-from earwitness.core.settings import Settings, read_toml
+from earwitness._io.errors import InputError
+from earwitness._io.files import check_format, sha256
+from earwitness._io.settings import Settings, read_toml
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, LOG, PROVENANCE = "config.toml", "weights.safetensors", "log.csv", "provenance.json"

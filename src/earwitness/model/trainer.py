@@ -18,10 +18,10 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from earwitness.core.errors import InputError
-from earwitness.core.files import writing
-from earwitness.core.progress import note, progress
-from earwitness.core.seeds import generator
+from earwitness._io.errors import InputError
+from earwitness._io.files import writing
+from earwitness._io.progress import note, progress
+from earwitness._io.seeds import generator
 from earwitness.model.config import FitConfig
 from earwitness.model.muon import Muon
 

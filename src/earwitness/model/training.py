@@ -3,9 +3,9 @@
 from functools import partial
 from pathlib import Path
 
+from earwitness._io.progress import note
 from earwitness.acoustics.corpus import Corpus
 from earwitness.acoustics.sofa import load_head
-from earwitness.core.progress import note
 from earwitness.model.config import Config
 from earwitness.model.objective import Batches, Objective
 from earwitness.model.pair_world import PairWorld

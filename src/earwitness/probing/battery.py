@@ -5,11 +5,11 @@ from functools import partial
 
 import pandas as pd
 
-from earwitness.core.errors import UnavailableError
-from earwitness.core.files import shipped
-from earwitness.core.listener import Model
-from earwitness.core.progress import progress
+from earwitness._io.errors import UnavailableError
+from earwitness._io.files import shipped
+from earwitness._io.progress import progress
 from earwitness.experiments.experiment import Context, Experiment
+from earwitness.listeners.protocol import Model
 from earwitness.probing import outcome as stored
 from earwitness.probing.outcome import Outcome
 from earwitness.probing.runner import Runner, caveats, null_trials, obstacle, prepare

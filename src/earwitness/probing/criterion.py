@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from earwitness import space
+from earwitness._io.seeds import generator
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.acoustics.renderer import Renderer
 from earwitness.acoustics.scene import Scene
-from earwitness.core import angles
-from earwitness.core.listener import Listener
-from earwitness.core.seeds import generator
-from earwitness.core.trials import cell_numbers
 from earwitness.experiments.natural import natural_sources, random_sheet
-from earwitness.experiments.readout import option_scores
-from earwitness.probing.hearing import play
+from earwitness.listeners.hearing import play
+from earwitness.listeners.protocol import Listener
+from earwitness.listeners.readout import option_scores
+from earwitness.tasks.trial_table import cell_numbers
 
-_OPTIONS_DEG = angles.steps(-90, 90, 15)
+_OPTIONS_DEG = space.steps(-90, 90, 15)
 _SCENES = 450
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from earwitness.core.errors import InputError
-from earwitness.core.files import check_format, write_text
-from earwitness.core.listener import Model
-from earwitness.core.tables import unguarded, write_csv
-from earwitness.core.trials import FORMAT_VERSION
+from earwitness._io.errors import InputError
+from earwitness._io.files import check_format, write_text
+from earwitness._io.tables import unguarded, write_csv
 from earwitness.experiments.confusions import confusions
 from earwitness.experiments.experiment import Experiment
+from earwitness.listeners.protocol import Model
+from earwitness.tasks.trial_table import FORMAT_VERSION
 
 INDEX = "probe.json"
 FROM_TABLE = "a set of answers read from a table"

@@ -7,17 +7,17 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
+from earwitness._io.errors import InputError, UnavailableError
+from earwitness._io.plugins import where_it_failed
+from earwitness._io.seeds import generator
 from earwitness.acoustics.renderer import Renderer
 from earwitness.acoustics.scene import Scene
-from earwitness.core.errors import InputError, UnavailableError
-from earwitness.core.listener import Listener, Model
-from earwitness.core.plugins import where_it_failed
-from earwitness.core.seeds import generator
-from earwitness.core.trials import ANSWERED, MISSED, NOTHING, cell_numbers
-from earwitness.experiments.answers import NULL_LISTENERS, Mark, Sitting, Values
 from earwitness.experiments.experiment import Context, Experiment
+from earwitness.listeners.hearing import play
+from earwitness.listeners.protocol import Listener, Model
 from earwitness.probing.criterion import marking_criteria
-from earwitness.probing.hearing import play
+from earwitness.tasks.answers import NULL_LISTENERS, Mark, Sitting, Values
+from earwitness.tasks.trial_table import ANSWERED, MISSED, NOTHING, cell_numbers
 
 
 @dataclass(frozen=True)

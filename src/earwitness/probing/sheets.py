@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from earwitness import space
+from earwitness._io.errors import InputError, listed
+from earwitness._io.files import check_format, write_text
+from earwitness._io.progress import progress
+from earwitness._io.tables import is_missing, to_numbers, unguarded, write_csv
 from earwitness.acoustics.audio import write_audio
 from earwitness.acoustics.renderer import Renderer
-from earwitness.core import angles
-from earwitness.core.errors import InputError, listed
-from earwitness.core.files import check_format, write_text
-from earwitness.core.progress import progress
-from earwitness.core.tables import is_missing, to_numbers, unguarded, write_csv
-from earwitness.core.trials import FORMAT_VERSION, NOTHING, to_cell
-from earwitness.experiments.answers import Answer, LeftOrRight, Mark, Name
 from earwitness.experiments.experiment import Context, Experiment
 from earwitness.probing.outcome import Outcome
 from earwitness.probing.runner import Session, make_sheet, null_trials, with_responses
+from earwitness.tasks.answers import Answer, LeftOrRight, Mark, Name
+from earwitness.tasks.trial_table import FORMAT_VERSION, NOTHING, to_cell
 
 SHEET = "trials.csv"
 BOOKKEEPING = ("format_version", "experiment", "seed", "scale", "trial", "listener")
@@ -146,7 +146,7 @@ def _answers(cells: pd.Series, answer: Answer, where: Callable[[pd.Series], str]
         if answer.form.startswith("angle"):
             # An answer between the options goes to the closest, as a listener's would have had to.
             options = getattr(answer, "options_deg", None)
-            values[:] = angles.chosen_option(values, options) if options else angles.wrap(values)
+            values[:] = space.chosen_option(values, options) if options else space.wrap(values)
     single = answer.form in ("angle", "number")
     bad |= values.index.duplicated() & single
     if bad.any():

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
-from earwitness.core.trials import HUMAN, label
-from earwitness.experiments.answers import NULL_LISTENERS
 from earwitness.experiments.experiment import Panel
 from earwitness.report import style
+from earwitness.tasks.answers import NULL_LISTENERS
+from earwitness.tasks.trial_table import HUMAN, label
 
 MOST_LISTENERS_DRAWN = 200
 MOST_CELLS_DRAWN = 24

@@ -14,8 +14,8 @@ import matplotlib.pyplot as plt
 from plotnine import ggplot
 from plotnine.composition import Compose
 
-from earwitness.core.machine import available_cores, end_with
-from earwitness.core.progress import progress
+from earwitness._io.machine import available_cores, end_with
+from earwitness._io.progress import progress
 from earwitness.report.figures import Figure
 from earwitness.report.style import RC
 

@@ -7,12 +7,12 @@ from functools import partial
 import pandas as pd
 from plotnine import ggplot
 
-from earwitness.core.trials import HUMAN
-from earwitness.experiments.answers import NULL_LISTENERS
 from earwitness.experiments.experiment import Experiment
-from earwitness.humans.published import PEER
 from earwitness.report import curves, matrices
 from earwitness.report.material import Material, rows
+from earwitness.studies.published import PEER
+from earwitness.tasks.answers import NULL_LISTENERS
+from earwitness.tasks.trial_table import HUMAN
 
 _MATRIX_CAPTIONS = {
     "marks": "How often each direction was marked, for each layout of sources.",

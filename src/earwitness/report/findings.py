@@ -15,11 +15,11 @@ from earwitness.analysis.inference import (
     NO_VERDICT,
     NOT_SIMULATED,
 )
-from earwitness.core.trials import HUMAN
 from earwitness.experiments.battery import CLASSICS
 from earwitness.experiments.experiment import Contrast
-from earwitness.humans.published import PEER
 from earwitness.report.material import Material, interval, number, p_value, rows
+from earwitness.studies.published import PEER
+from earwitness.tasks.trial_table import HUMAN
 
 _VERDICT_PHRASES = {
     EQUIVALENT: "is equivalent to people in",

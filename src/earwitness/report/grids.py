@@ -8,8 +8,8 @@ import pandas as pd
 
 from earwitness.analysis.comparison import SKIPPED
 from earwitness.analysis.inference import ALPHA, NOT_SIMULATED
-from earwitness.experiments.answers import NULL_LISTENERS
 from earwitness.report.material import Material, interval, number, observer_label, p_value, rows
+from earwitness.tasks.answers import NULL_LISTENERS
 
 _MOST_ROWS = 300
 Columns = Mapping[str, Callable[[Any], str]]

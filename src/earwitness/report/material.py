@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from earwitness.analysis.comparison import Tables
-from earwitness.core.trials import HUMAN
 from earwitness.experiments.experiment import Context
-from earwitness.humans.own.reader import Reading
-from earwitness.humans.people import People
-from earwitness.humans.published import PEER
 from earwitness.probing.outcome import ModelFacts, Outcome
+from earwitness.studies.published import PEER
+from earwitness.tasks.trial_table import HUMAN
+from earwitness.trials.people import People
+from earwitness.trials.reader import Reading
 
 _LABELS = {
     HUMAN: "People",

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from earwitness.core.trials import HUMAN
 from earwitness.experiments.battery import CLASSICS
-from earwitness.humans.published import PEER, PEER_CITATION
 from earwitness.probing.outcome import FROM_TABLE, Outcome
 from earwitness.report import grids
 from earwitness.report.findings import contrast_sentences, findings, joined
 from earwitness.report.material import Material, rows
+from earwitness.studies.published import PEER, PEER_CITATION
+from earwitness.tasks.trial_table import HUMAN
 
 if TYPE_CHECKING:
     from earwitness.report.figures import Figure

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from earwitness.core.delimited import name_key, open_delimited, read_text
-from earwitness.core.errors import InputError, listed, unknown_name
-from earwitness.core.files import write_text
+from earwitness._io.delimited import name_key, open_delimited, read_text
+from earwitness._io.errors import InputError, listed, unknown_name
+from earwitness._io.files import write_text
 from earwitness.seld.grid import FRAME_RATE
 
 LABEL_COLUMNS = ("sound_event_recording", "start_time", "end_time", "ele", "azi", "dist")

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft, special
 
+from earwitness import space
 from earwitness.acoustics.room import SPEED_OF_SOUND
-from earwitness.core import angles
 from earwitness.seld import grid
 from earwitness.seld.layout import Format
 
@@ -18,7 +18,7 @@ _CAPSULES = grid.vectors(np.array([45, -45, 135, -135]), np.array([35, -35, -35,
 _RADIUS_M = 0.042
 _ORDERS = np.arange(31)
 _TAPS, _LEAD = 96, 32
-_DIRECTIONS = angles.spread_over_sphere(2000)
+_DIRECTIONS = space.Directions.spread_evenly(2000).vectors
 
 
 class Array:
@@ -30,7 +30,7 @@ class Array:
     def impulse_responses(
         self, azimuth_deg: ArrayLike, elevation_deg: ArrayLike, sampling_rate: int, size: float = 1.0
     ) -> np.ndarray:
-        return self._responses(angles.unit_vectors(azimuth_deg, elevation_deg).reshape(-1, 3), sampling_rate)
+        return self._responses(space.Directions(azimuth_deg, elevation_deg).vectors.reshape(-1, 3), sampling_rate)
 
     def measured_responses(self, indices: np.ndarray, sampling_rate: int, size: float = 1.0) -> np.ndarray:
         return self._responses(_DIRECTIONS[indices], sampling_rate)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from earwitness.core.seeds import generator
+from earwitness._io.seeds import generator
 from earwitness.model.trainer import Batch
 from earwitness.seld import grid
 from earwitness.seld.arrays import AMBISONIC_AXES

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from earwitness.core.files import PathLike, shipped
-from earwitness.core.settings import Settings, read_preset, with_changes
+from earwitness._io.files import PathLike, shipped
+from earwitness._io.settings import Settings, read_preset, with_changes
 from earwitness.model.config import FitConfig, ResNetConfig, Share
 from earwitness.seld.layout import Format, Scheme
 

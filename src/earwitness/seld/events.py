@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import soxr
 
+from earwitness._io.errors import InputError, listed, unknown_name
+from earwitness._io.progress import note
+from earwitness._io.seeds import generator
 from earwitness.acoustics import signals
 from earwitness.acoustics.clips import load_clips
 from earwitness.acoustics.corpus import Corpus
-from earwitness.core.errors import InputError, listed, unknown_name
-from earwitness.core.progress import note
-from earwitness.core.seeds import generator
 from earwitness.seld import grid
 from earwitness.seld.layout import TAU_CLASSES
 

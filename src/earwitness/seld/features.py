@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from earwitness._io.errors import InputError
+from earwitness._io.files import writing
+from earwitness._io.machine import available_cores
+from earwitness._io.progress import progress
 from earwitness.acoustics.audio import read_audio, read_header
 from earwitness.acoustics.signals import fitted_to
-from earwitness.core.errors import InputError
-from earwitness.core.files import writing
-from earwitness.core.machine import available_cores
-from earwitness.core.progress import progress
 from earwitness.model.spectrogram import MelScale
 from earwitness.seld import grid
 from earwitness.seld.arrays import AMBISONIC_AXES

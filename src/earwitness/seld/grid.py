@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from earwitness.core import angles
+from earwitness import space
 
 SAMPLING_RATE = 48_000
 FRAME_RATE = 50
@@ -17,7 +17,7 @@ CELLS = len(ELEVATION_DEG)
 
 
 def vectors(file_azimuth_deg: np.ndarray, elevation_deg: np.ndarray) -> np.ndarray:
-    return angles.unit_vectors(-file_azimuth_deg, elevation_deg)
+    return space.Directions(-file_azimuth_deg, elevation_deg).vectors
 
 
 def distance_deg(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from earwitness.core.errors import InputError, listed
-from earwitness.core.files import check_format
+from earwitness._io.errors import InputError, listed
+from earwitness._io.files import check_format
 from earwitness.seld.grid import FRAMES
 
 TAU_CLASSES = (

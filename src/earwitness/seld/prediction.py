@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from earwitness import space
+from earwitness._io.errors import InputError
+from earwitness._io.files import PathLike
+from earwitness._io.outputs import check_replaceable, writing_folder
+from earwitness._io.progress import progress
 from earwitness.acoustics.audio import AUDIO_SUFFIXES
-from earwitness.core import angles
-from earwitness.core.errors import InputError
-from earwitness.core.files import PathLike, check_replaceable, writing_folder
-from earwitness.core.progress import progress
 from earwitness.seld import features, grid, layout
 from earwitness.seld.annotations import write_submission
 from earwitness.seld.config import TASKS, FeatureConfig
@@ -61,7 +62,7 @@ def predict(
             "recording": pd.Categorical.from_codes(recording, [*found]),
             "time_s": rows[:, 0] / grid.FRAME_RATE,
             "event": pd.Categorical.from_codes(rows[:, 1], systems[0].classes),
-            "azimuth_deg": angles.wrap(-rows[:, 2]),
+            "azimuth_deg": space.wrap(-rows[:, 2]),
             "elevation_deg": rows[:, 3].astype(float),
         }
     )

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from earwitness.core.errors import InputError, listed
-from earwitness.core.files import PathLike
-from earwitness.core.progress import note
+from earwitness._io.errors import InputError, listed
+from earwitness._io.files import PathLike
+from earwitness._io.progress import note
 from earwitness.seld import grid, layout, metrics
 from earwitness.seld.annotations import event_rows, read_events, read_submission
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from earwitness.core.errors import InputError
-from earwitness.core.files import PathLike
-from earwitness.core.progress import note
+from earwitness._io.errors import InputError
+from earwitness._io.files import PathLike
+from earwitness._io.progress import note
 from earwitness.seld import layout, system
 from earwitness.seld.config import Decoding, load_config
 from earwitness.seld.prediction import predict

@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy import fft
 
+from earwitness._io.errors import InputError, unknown_name
+from earwitness._io.files import PathLike, write_text
+from earwitness._io.outputs import check_replaceable, writing_folder
+from earwitness._io.progress import progress
+from earwitness._io.seeds import generator
+from earwitness._io.tables import write_csv
 from earwitness.acoustics.audio import write_audio
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.acoustics.room import Room, diffuse_spectrum
-from earwitness.core.errors import InputError, unknown_name
-from earwitness.core.files import PathLike, check_replaceable, write_text, writing_folder
-from earwitness.core.progress import progress
-from earwitness.core.seeds import generator
-from earwitness.core.tables import write_csv
 from earwitness.seld import grid, layout
 from earwitness.seld.annotations import LABEL_COLUMNS
 from earwitness.seld.arrays import Array

@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
-from earwitness.core.errors import InputError, unknown_name
-from earwitness.core.files import PathLike, check_format, shipped
+from earwitness._io.errors import InputError, unknown_name
+from earwitness._io.files import PathLike, check_format, shipped
 from earwitness.model import runs
 from earwitness.model.run_folder import load_weights
 from earwitness.seld.config import TASKS, Decoding, SystemConfig, Task, load_config

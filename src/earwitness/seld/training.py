@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from earwitness.core.errors import InputError
-from earwitness.core.files import PathLike, sha256, write_text
-from earwitness.core.progress import note
+from earwitness._io.errors import InputError
+from earwitness._io.files import PathLike, sha256, write_text
+from earwitness._io.progress import note
 from earwitness.model import runs
 from earwitness.model.run_folder import is_empty, locked, pick_device, train_into, write_config
 from earwitness.model.trainer import fast_dtype

@@ -1,0 +1,1 @@
+"""Files, tables, settings, seeds and progress: plumbing that knows nothing of hearing."""

@@ -1,0 +1,69 @@
+"""Where data live, and writes that either finish or leave nothing."""
+
+import hashlib
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from earwitness._io.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def shipped(*parts: str) -> Path:
+    """A file that comes with the package, such as `human_data/...` or `model_runs/...`."""
+    return Path(__file__).parent.parent.joinpath(*parts)
+
+
+def data_home() -> Path:
+    """The folder that `data fetch` fills: `$EARWITNESS_DATA`, or the user's cache."""
+    return Path(os.environ.get("EARWITNESS_DATA") or platformdirs.user_cache_dir("earwitness"))
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+_PARTIAL = re.compile(r"\.partial-[0-9a-f]{8}-(.+)")
+
+
+def _scratch_beside(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear what a killed process was writing, in a folder that nothing else writes to now."""
+    for path in folder.iterdir():
+        if _PARTIAL.fullmatch(path.name) and path.is_file():
+            path.unlink()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+    scratch = _scratch_beside(path)
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def check_format(found: object, supported: int, what: str) -> None:
+    """Refuse a stored file that a later release wrote, or that carries no version."""
+    if re.sub(r"[.,]0+$", "", str(found)) not in {str(version) for version in range(1, supported + 1)}:
+        raise InputError(
+            f"{what} has format version {found}, but this release reads up to version {supported}; upgrade earwitness."
+        )

@@ -1,1 +1,0 @@
-"""The public functions: load a model, probe it, compare it with people."""

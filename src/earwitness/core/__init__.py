@@ -1,1 +1,0 @@
-"""What people and models share: angles, trials, the listener protocol, files and errors."""

@@ -1,1 +1,0 @@
-"""Public data: what there is, under which licence, and how it is fetched."""

@@ -1,1 +1,0 @@
-"""What people did: published studies, and the user's own."""

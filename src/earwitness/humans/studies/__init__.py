@@ -1,1 +1,0 @@
-"""One reader a published study."""

@@ -1,0 +1,83 @@
+"""Lesions by name. Each is a change to a network's config, so it can hold at test or from birth."""
+
+import copy
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from earwitness._io.errors import InputError, unknown_name
+from earwitness.acoustics import impairments
+from earwitness.acoustics.sofa import load_head
+from earwitness.listeners.protocol import Listener, Model, Percept
+
+_NUMBER = r"(\d+(?:\.\d+)?|\.\d+)"
+USAGE = impairments.USAGE | {
+    "head": "head:NAME or head:FILE.sofa",
+    "phase_locking": "phase_locking:500 (Hz)",
+    "broad_filters": "broad_filters:2 (times the normal width)",
+    "silence": "silence:LAYER, or silence:LAYER=0.5 for a share of its units",
+    "no_internal_noise": "no_internal_noise",
+}
+
+
+def lesion_changes(lesions: str) -> dict[str, Any]:
+    """The config changes that lesions joined by '+' stand for."""
+    changes: dict[str, Any] = {}
+    for lesion in lesions.split("+"):
+        name, _, argument = lesion.partition(":")
+        if name not in USAGE:
+            raise unknown_name("lesion", name, USAGE)
+        if name in impairments.USAGE:
+            impairments.parse_impairment(lesion)
+            changes["impairments"] = [*changes.get("impairments", []), lesion]
+        elif name == "head" and argument:
+            load_head(argument)
+            changes["head"] = argument
+        elif name in ("phase_locking", "broad_filters") and re.fullmatch(_NUMBER, argument):
+            changes["ear.phase_locking_hz" if name == "phase_locking" else "ear.filter_width"] = float(argument)
+        elif name == "silence" and (parts := re.fullmatch(rf"(\w+)(?:={_NUMBER})?", argument)):
+            changes["network.silenced"] = [*changes.get("network.silenced", []), (parts[1], float(parts[2] or 1))]
+        elif lesion == "no_internal_noise":
+            changes["ear.noise.scale"] = 0.0
+        else:
+            raise InputError(f"Cannot read the lesion '{lesion}'; write it like {USAGE[name]}.")
+    return changes
+
+
+class _Impaired(Listener):
+    """Any listener, with the sound changed on its way in."""
+
+    def __init__(self, listener: Listener, changes: list[str]) -> None:
+        self._listener, self._changes = listener, changes
+        for name in Listener.__annotations__:
+            setattr(self, name, getattr(listener, name))
+
+    def hear(self, audio: np.ndarray, seeds: np.ndarray) -> Percept:
+        return self._listener.hear(impairments.impair(self._changes, audio, self.sampling_rate, seeds), seeds)
+
+
+def _lesioned(listener: Listener, changes: dict[str, Any], lesions: str) -> Listener:
+    if hasattr(listener, "lesioned"):
+        return listener.lesioned(changes)
+    if set(changes) - {"impairments", "head"}:
+        raise InputError(
+            f"The lesion '{lesions}' acts inside our own networks, so it cannot be applied to '{listener.name}'."
+        )
+    changed = _Impaired(listener, changes["impairments"]) if "impairments" in changes else copy.copy(listener)
+    changed.head = changes.get("head", listener.head)
+    return changed
+
+
+def lesion_model(model: Model, lesions: str) -> Model:
+    """The same networks with lesions at test, named like `reference+no_itd`."""
+    changes = lesion_changes(lesions)
+    return replace(
+        model,
+        name=f"{model.name}+{lesions}",
+        listeners=tuple(_lesioned(listener, changes, lesions) for listener in model.listeners),
+        description=f"{model.name}, tested with the lesion {lesions}",
+        provenance={**model.provenance, "lesion": "+".join(filter(None, [model.provenance.get("lesion"), lesions]))},
+        intact=model.intact or model.name,
+    )

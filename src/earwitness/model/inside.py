@@ -1,0 +1,122 @@
+"""Looking inside a network: activations, tuning to azimuth, and what each layer can be decoded for."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from earwitness import space
+from earwitness._io.errors import InputError, unknown_name
+from earwitness._io.files import PathLike
+from earwitness._io.seeds import generator
+from earwitness.acoustics.renderer import Renderer
+from earwitness.acoustics.scene import PINK, Scene, Source
+from earwitness.acoustics.signals import fitted_to
+from earwitness.experiments.experiment import make_context
+from earwitness.experiments.natural import DURATION_S, natural_scene, random_sheet
+from earwitness.model import units
+from earwitness.model.loading import ModelLike, load_model
+
+if TYPE_CHECKING:
+    from earwitness.model.listener import NetworkListener
+
+_BATCH = 128
+_AZIMUTHS_DEG = space.steps(-90, 90, 10)
+
+
+def _networks(model: ModelLike) -> list["NetworkListener"]:
+    from earwitness.model.listener import NetworkListener
+
+    loaded = load_model(model)
+    networks = [each for each in loaded.listeners if isinstance(each, NetworkListener)]
+    if not networks:
+        raise InputError(f"'{loaded.name}' is not one of our networks, so its layers are unknown.")
+    return networks
+
+
+def _layers(network: "NetworkListener", audio: np.ndarray, seed: int, pooled: bool) -> dict[str, np.ndarray]:
+    seeds = generator(seed, "inside").integers(2**62, size=(len(audio), 1)) * [1, 0]
+    batches = []
+    for start in range(0, len(audio), _BATCH):
+        layers = network.activations(audio[start : start + _BATCH], seeds[start : start + _BATCH])
+        batches.append({name: each.mean(axis=1) if pooled else each for name, each in layers.items()})
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+
+
+def _rendered(
+    network: "NetworkListener", scenes: Sequence[Scene], head: PathLike, seed: int, least_s: float = 0
+) -> np.ndarray:
+    renderer = Renderer(network.sampling_rate, network.head or str(head))
+    sounds = [renderer.render(scene, seed, number) for number, scene in enumerate(scenes)]
+    samples = max(round(least_s * network.sampling_rate), *(sound.shape[-1] for sound in sounds))
+    return np.stack([fitted_to(sound, samples) for sound in sounds])
+
+
+def activations(
+    model: ModelLike,
+    sounds: Sequence[Scene] | np.ndarray,
+    layers: Sequence[str] | None = None,
+    *,
+    head: PathLike = "kemar",
+    seed: int = 0,
+) -> xr.Dataset:
+    """Each layer's output, as a variable over network × sound × step × unit.
+
+    `sounds` are scenes, or audio `[sounds, 2, samples]` in pascals at the model's rate.
+    """
+    networks = _networks(model)
+    known = list(networks[0].network.layers())
+    wanted = [layers] if isinstance(layers, str) else layers or known
+    for name in set(wanted) - set(known):
+        raise unknown_name("layer", name, known)
+    audio = sounds if isinstance(sounds, np.ndarray) else _rendered(networks[0], sounds, head, seed)
+    if audio.ndim != 3 or audio.shape[1] != 2 or not audio.size or not np.isfinite(audio).all():
+        raise InputError(f"Audio must be finite and of shape [sounds, 2, samples], but has shape {list(audio.shape)}.")
+    outputs = [_layers(network, audio.astype(np.float32), seed, False) for network in networks]
+    frames = outputs[0][known[0]].shape[1]
+    variables = {}
+    for name in wanted:
+        # Where the ears are joined along time, later layers step through the sound twice.
+        time = "time_s" if outputs[0][name].shape[1] == frames else "joined_step"
+        variables[name] = (("network", "sound", time, f"{name}_unit"), np.stack([each[name] for each in outputs]))
+    times = (np.arange(frames) + 1) * networks[0].config.step_s
+    return xr.Dataset(variables, {"network": [network.name for network in networks], "time_s": times})
+
+
+def tuning(model: ModelLike, *, repeats: int = 20, head: PathLike = "kemar", seed: int = 0) -> pd.DataFrame:
+    """Each unit's mean response to pink noise from 19 azimuths (the columns -90 to 90), and its shape."""
+    networks = _networks(model)
+    scenes = [Scene((Source(PINK, azimuth, 0.4),)) for azimuth in np.repeat(_AZIMUTHS_DEG, repeats)]
+    audio, tables = _rendered(networks[0], scenes, head, seed), []
+    for network in networks:
+        for layer, means in _layers(network, audio, seed, True).items():
+            responses = means.reshape(len(_AZIMUTHS_DEG), repeats, -1)
+            curves = pd.DataFrame(responses.mean(axis=1).T, columns=_AZIMUTHS_DEG.astype(int))
+            tables.append(
+                pd.concat([units.tuning_shapes(responses, _AZIMUTHS_DEG), curves], axis=1).assign(
+                    network=network.name, layer=layer
+                )
+            )
+    table = pd.concat(tables, ignore_index=True)
+    return table[["network", "layer", *table.columns[:-2]]]
+
+
+def decode(
+    model: ModelLike, *, scenes: int = 1500, sounds: PathLike | None = None, head: PathLike = "kemar", seed: int = 0
+) -> pd.DataFrame:
+    """How well direction and category can be read linearly from each layer, for single unseen sounds."""
+    networks, context = _networks(model), make_context(seed, head, sounds)
+    clips = context.corpus.split("eval", networks[0].categories)
+    sheet = random_sheet(clips, [1] * scenes, _AZIMUTHS_DEG, generator(seed, "decoding"))
+    audio = _rendered(
+        networks[0], [natural_scene(trial, context) for trial in sheet.itertuples()], head, seed, DURATION_S
+    )
+    recordings = sheet["sounds"].map(clips.set_index("path")["recording"]).to_numpy(str)
+    labels = (sheet["target_azimuth"].to_numpy(float), sheet["target_category"].to_numpy(str), recordings)
+    return pd.DataFrame(
+        {"network": network.name, "layer": layer, **units.decoding_scores(features.astype(float), *labels)}
+        for network in networks
+        for layer, features in _layers(network, audio, seed, True).items()
+    )

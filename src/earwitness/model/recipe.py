@@ -1,0 +1,45 @@
+"""From a user's recipe (a config, changes and lesions from birth) to a trained run."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from earwitness._io.files import PathLike
+from earwitness.listeners.lesions import lesion_changes
+from earwitness.model.config import Config, load_config
+
+
+def training_config(
+    config: PathLike | Config, changes: Mapping[str, Any] | None = None, lesions: Sequence[str] = ()
+) -> Config:
+    loaded = config.changed(changes or {}) if isinstance(config, Config) else load_config(config, changes)
+    if not lesions:
+        return loaded
+    from_birth = lesion_changes(lesions if isinstance(lesions, str) else "+".join(lesions))
+    return loaded.lesioned(from_birth | ({"world.heads": [from_birth["head"]]} if "head" in from_birth else {}))
+
+
+def train(
+    config: PathLike | Config,
+    out: PathLike,
+    *,
+    sounds: PathLike | None = None,
+    changes: Mapping[str, Any] | None = None,
+    lesions: Sequence[str] = (),
+    device: str = "auto",
+) -> Path:
+    """Train one network into the run folder `out`, or resume an unfinished run there.
+
+    Parameters
+    ----------
+    config : a preset's name or a TOML file.
+    sounds : a corpus folder; by default the full corpus if it has been fetched, or else the starter set.
+    changes : settings to override, like `{"seed": 2, "training.steps": 1000}`.
+    lesions : lesions that it has from birth.
+    """
+    from earwitness.acoustics.corpus import load_corpus
+
+    settings, corpus = training_config(config, changes, lesions), load_corpus(sounds)
+    from earwitness.model.training import train_run
+
+    return train_run(settings, corpus, Path(out), device)

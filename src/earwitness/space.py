@@ -1,0 +1,113 @@
+"""Directions on the sphere, in degrees: 0 is ahead, and positive is to the right and upward."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def wrap(azimuth_deg: ArrayLike) -> np.ndarray:
+    """Bring any angle into (-180, 180]."""
+    return 180.0 - (180.0 - np.asarray(azimuth_deg, dtype=float)) % 360.0
+
+
+def difference(first_deg: ArrayLike, second_deg: ArrayLike) -> np.ndarray:
+    """First minus second, the short way round."""
+    return wrap(np.subtract(first_deg, second_deg))
+
+
+def mirror_to_front(azimuth_deg: ArrayLike) -> np.ndarray:
+    """Reflect rear directions about the axis through the ears: 120 becomes 60."""
+    azimuth = wrap(azimuth_deg)
+    return np.where(np.abs(azimuth) > 90, np.sign(azimuth) * 180 - azimuth, azimuth)
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Directions:
+    """Directions on the sphere, as an array of any shape. NaN stands for no direction.
+
+    Parameters
+    ----------
+    azimuth_deg : array_like
+        Degrees from straight ahead, positive to the right. They are brought into (-180, 180].
+    elevation_deg : array_like, default 0
+        Degrees above the horizontal plane.
+
+    Examples
+    --------
+    >>> behind = ew.Directions(150, 0)
+    >>> float(behind.lateral_deg), float(behind.polar_deg)
+    (30.0, 180.0)
+    >>> round(float(behind.angle_to(ew.Directions(0, 90))))
+    90
+    """
+
+    azimuth_deg: np.ndarray
+    elevation_deg: np.ndarray
+
+    def __init__(self, azimuth_deg: ArrayLike, elevation_deg: ArrayLike = 0.0) -> None:
+        azimuth, elevation = np.broadcast_arrays(wrap(azimuth_deg), np.asarray(elevation_deg, dtype=float))
+        vars(self).update(azimuth_deg=azimuth, elevation_deg=elevation)
+
+    @classmethod
+    def from_vectors(cls, vectors: ArrayLike) -> Self:
+        """From `[..., 3]` vectors of any length: ahead, right, up."""
+        ahead, right, up = np.moveaxis(np.asarray(vectors, dtype=float), -1, 0)
+        return cls(np.degrees(np.arctan2(right, ahead)), np.degrees(np.arctan2(up, np.hypot(ahead, right))))
+
+    @classmethod
+    def spread_evenly(cls, count: int) -> Self:
+        """Nearly evenly over the sphere, on a spiral that turns by the golden angle."""
+        index = np.arange(count)
+        return cls(137.508 * index, np.degrees(np.arcsin((index + 0.5) / (count / 2) - 1)))
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(self.azimuth_deg[index], self.elevation_deg[index])
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """`[..., 3]` unit vectors: ahead, right, up."""
+        azimuth, elevation = np.radians(self.azimuth_deg), np.radians(self.elevation_deg)
+        flat = np.cos(elevation)
+        return np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], axis=-1)
+
+    @property
+    def lateral_deg(self) -> np.ndarray:
+        """The angle from the median plane, -90 to 90, which is what interaural cues encode."""
+        off_plane = np.degrees(np.arcsin(self.vectors[..., 1])).round(4)
+        return np.where(self.elevation_deg == 0, mirror_to_front(self.azimuth_deg), off_plane)
+
+    @property
+    def polar_deg(self) -> np.ndarray:
+        """The angle about the ears' axis, from -90 (below) through 0 (ahead) and 180 (behind) to 270."""
+        ahead, _, up = np.moveaxis(self.vectors, -1, 0)
+        return (np.degrees(np.arctan2(up, ahead)).round(9) + 90) % 360 - 90
+
+    @property
+    def frontal_deg(self) -> np.ndarray:
+        """The angle from the plane that parts front from back: 90 straight ahead, and -90 behind."""
+        return np.degrees(np.arcsin(self.vectors[..., 0])).round(4)
+
+    def angle_to(self, other: "Directions") -> np.ndarray:
+        """The great-circle distance in degrees."""
+        ours, theirs = self.vectors, other.vectors
+        return np.degrees(np.arctan2(np.linalg.norm(np.cross(ours, theirs), axis=-1), (ours * theirs).sum(axis=-1)))
+
+
+def nearest(azimuth_deg: ArrayLike, options_deg: ArrayLike) -> np.ndarray:
+    """The closest of the options to each azimuth; NaN stays NaN."""
+    azimuth, options = np.asarray(azimuth_deg, dtype=float), np.asarray(options_deg, dtype=float)
+    closest = np.abs(difference(azimuth[..., None], options)).argmin(axis=-1)
+    return np.where(np.isnan(azimuth), np.nan, options[closest])
+
+
+def chosen_option(azimuth_deg: ArrayLike, options_deg: ArrayLike) -> np.ndarray:
+    """The option that a listener picks. If all are in front, a sound heard behind is mirrored there first."""
+    all_frontal = np.abs(np.asarray(options_deg)).max() <= 90
+    return nearest(mirror_to_front(azimuth_deg) if all_frontal else azimuth_deg, options_deg)
+
+
+def steps(first_deg: float, last_deg: float, step_deg: float) -> np.ndarray:
+    """Evenly spaced azimuths, both ends included."""
+    return first_deg + step_deg * np.arange(round((last_deg - first_deg) / step_deg) + 1, dtype=float)

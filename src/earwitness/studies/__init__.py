@@ -1,0 +1,1 @@
+"""Published people, one file a study, and the fetching of public data."""

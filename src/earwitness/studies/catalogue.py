@@ -1,0 +1,105 @@
+"""The studies, corpora and heads that can be fetched."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from earwitness._io.errors import UnavailableError, unknown_name
+from earwitness._io.files import data_home, shipped
+from earwitness.acoustics.corpus import corpus_is_fetched
+from earwitness.acoustics.sofa import MIRRORED, PUBLIC_HEADS
+
+_CORPUS_DOWNLOAD_BYTES = 720 * 2**20  # the originals; the clips cut from them take a tenth of that
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    kind: str
+    #: Its folder or file, from the top of the data folder.
+    location: str
+    detail: str
+
+    @property
+    def files(self) -> pd.DataFrame:
+        """Each file's `path` in the data folder, with its origin and checksum."""
+        if self.kind == "corpus":
+            clips = corpus_manifest().rename(columns={"origin_sha256": "sha256"})
+            return clips.assign(path="sounds/" + clips["path"])
+        return _origins()[_origins()["path"].str.startswith(self.location)]
+
+    @property
+    def licence(self) -> str:
+        if self.kind == "corpus":
+            return "by clip; non-commercial as a whole"
+        return ", ".join(sorted(set(self.files["licence"])))
+
+    @property
+    def is_here(self) -> bool:
+        if self.kind == "corpus":
+            return corpus_is_fetched()
+        home = data_home()
+        return all((home / path).is_file() for path in self.files["path"])
+
+
+@cache
+def _origins() -> pd.DataFrame:
+    return pd.read_csv(shipped("studies", "origins.csv"), keep_default_na=False)
+
+
+@cache
+def corpus_manifest() -> pd.DataFrame:
+    return pd.read_csv(shipped("studies", "corpus_manifest.csv"))
+
+
+_STUDIES = {
+    "llado2022": "single trials of 15 listeners: one source",
+    "riedel2025": "single trials of 20 listeners: concurrent sources",
+    "saddler2024": "six classic experiments: listeners' figures for three, mean curves for three",
+    "natsound165": "165 sounds with shares of category votes",
+    "esc10": "single identification trials of crowd workers, 10 classes",
+    "esc50": "single identification trials of crowd workers, 50 classes",
+}
+DATASETS = {
+    each.name: each
+    for each in [
+        *(Dataset(name, "study", f"human/{name}", detail) for name, detail in _STUDIES.items()),
+        Dataset("corpus", "corpus", "sounds", "3,298 clips in five categories, for training and testing"),
+        *(
+            Dataset(name, "head", f"heads/{file.removesuffix(MIRRORED).split('/')[0]}", "measured responses (SOFA)")
+            for name, file in PUBLIC_HEADS.items()
+        ),
+    ]
+}
+
+
+def find_datasets(name: str) -> list[Dataset]:
+    """One data set by name, or a group: `studies`, `heads` or `all`."""
+    groups = {"studies": {"study"}, "heads": {"head"}, "all": {"study", "head", "corpus"}}
+    if name not in DATASETS and name not in groups:
+        raise unknown_name("data set", name, [*DATASETS, *groups])
+    return [each for each in DATASETS.values() if each.name == name or each.kind in groups.get(name, ())]
+
+
+def fetched_folder(name: str) -> Path:
+    if not DATASETS[name].is_here:
+        raise UnavailableError(f"It needs data that are not here; run `earwitness data fetch {name}`.")
+    return data_home() / DATASETS[name].location
+
+
+def list_data() -> pd.DataFrame:
+    """Every study, corpus and head, with its licence, download size, level of detail and whether it is here."""
+    rows = []
+    for each in DATASETS.values():
+        size = _CORPUS_DOWNLOAD_BYTES if each.kind == "corpus" else each.files["bytes"].sum()
+        rows.append((each.name, each.kind, each.licence, size, each.detail, each.is_here))
+    for name, kind, licence, pattern, detail in [
+        ("starter", "corpus", "CC-BY-SA-3.0, CC0-1.0, BSD-2-Clause", "starter/*/*", "embedded: short clips"),
+        ("kemar", "head", "free with citation", "*.sofa", "embedded: the MIT KEMAR"),
+    ]:
+        size = sum(path.stat().st_size for path in shipped("acoustics", "embedded").glob(pattern))
+        rows.append((name, kind, licence, size, detail, True))
+    table = pd.DataFrame(rows, columns=["name", "kind", "licence", "megabytes", "detail", "here"])
+    return table.assign(megabytes=(table["megabytes"] / 1e6).round(2))

@@ -1,0 +1,1 @@
+"""Factors crossed with seeds: each network trained and probed."""

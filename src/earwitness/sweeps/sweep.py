@@ -1,0 +1,188 @@
+"""Sweeps: factors crossed with seeds, each trained and probed, here or on a Dask cluster."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from earwitness._io.errors import InputError, listed, unknown_name
+from earwitness._io.files import PathLike, check_format
+from earwitness._io.outputs import check_replaceable, writing_folder
+from earwitness._io.progress import note
+from earwitness.analysis.factors import factor_effects
+from earwitness.listeners.protocol import Model
+from earwitness.model.config import Config
+from earwitness.model.loading import load_model
+from earwitness.sweeps import job as sweep_job
+from earwitness.sweeps.plan import Job, Plan, plan_sweep
+from earwitness.tasks.trial_table import label
+from earwitness.trials.export import write_tables
+
+Failure = str | None
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    """`measures` has a row for each network, lesion and measure; `r` and `nrmse` are its likeness to people."""
+
+    folder: Path
+    factors: list[str]
+    cost: dict[str, Any]
+    measures: pd.DataFrame
+    #: Each run's levels and seed, with its `run` and `probe` folders inside `folder`.
+    runs: pd.DataFrame
+
+    def model(self, levels: Mapping[str, object]) -> Model:
+        """The seeds of one training condition as a model, to compare with people or to probe further."""
+        chosen = _at(self.runs, levels, [name for name in self.factors if name != "lesion"])
+        if chosen["seed"].duplicated().any():
+            raise InputError("Give a level for every factor that changes training, so that one condition is left.")
+        models = [load_model(self.folder / run) for run in chosen["run"]]
+        return replace(
+            models[0],
+            name=", ".join(map(label, levels.values())),
+            listeners=tuple(each.listeners[0] for each in models),
+            provenance={},
+        )
+
+    def effects(self, at: Mapping[str, object] | None = None) -> pd.DataFrame:
+        """Each factor's effect on each measure: over all levels of the others, or `at` some of them."""
+        others = [name for name in self.factors if name not in (at or {})]
+        return factor_effects(_at(self.measures, at or {}, self.factors), others)
+
+    def __repr__(self) -> str:
+        return f"<Sweep of {', '.join(self.factors)}: {self.cost['runs']} runs in '{self.folder}'>"
+
+
+def _at(table: pd.DataFrame, levels: Mapping[str, object], factors: Sequence[str]) -> pd.DataFrame:
+    for factor, level in levels.items():
+        if factor not in factors:
+            raise unknown_name("factor", factor, factors)
+        if label(level) not in set(table[factor]):
+            raise unknown_name(f"level of '{factor}'", level, table[factor].unique())
+        table = table[table[factor] == label(level)]
+    return table
+
+
+def sweep(
+    study: PathLike | Mapping[str, Any],
+    out: PathLike,
+    *,
+    sounds: PathLike | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+) -> Sweep:
+    """Run what is left of a study. Finished runs are kept, so the same call carries on after any failure.
+
+    With a Dask `scheduler`, the workers must see `out` and the sounds at the same paths as this process.
+    """
+    folder = Path(out)
+    plan = plan_sweep(study, folder, sounds)
+    check_replaceable(folder / "results")
+    jobs = list({job.probe: job for _, job in plan.jobs}.values())
+    waiting = [job for job in jobs if not sweep_job.is_finished(job)]
+    cost = _cost(jobs, waiting)
+    note(
+        f"{cost['runs']} runs, of which {cost['to_train']} are left to train ({cost['training_scenes']:,} "
+        f"scenes, roughly {cost['training_minutes']:g} minutes on this machine) and {cost['to_probe']} to probe."
+    )
+    runs = pd.DataFrame(
+        levels | {"seed": job.config.seed, "run": f"runs/{job.run.name}", "probe": f"probes/{job.probe.name}"}
+        for levels, job in plan.jobs
+    )
+    if dry_run:
+        return Sweep(folder, plan.factors, cost, pd.DataFrame(), runs)
+    failures = []
+    for done, (job, failure) in enumerate(_on_cluster(waiting, scheduler) if scheduler else _here(waiting), 1):
+        note(f"[{done}/{len(waiting)}] {job.run.name}: {failure or 'finished'}")
+        failures += [f"{job.run.name} ({failure})"] if failure else []
+    if failures:
+        raise InputError(
+            f"{len(failures)} of {len(jobs)} runs failed: {listed(failures, 3)}; the others are kept, so "
+            "repeat the sweep to retry."
+        )
+    result = Sweep(folder, plan.factors, cost, _measures(plan), runs)
+    tables = {"measures": result.measures, "effects": result.effects(), "runs": runs}
+    with writing_folder(folder / "results") as results:
+        write_tables(
+            {name: table.assign(format_version=sweep_job.FORMAT_VERSION) for name, table in tables.items()}, results
+        )
+    return result
+
+
+def _cost(jobs: Sequence[Job], waiting: Sequence[Job]) -> dict[str, Any]:
+    untrained = [job.config for job in waiting if not sweep_job.is_trained(job)]
+    # Timing a few shapes of network is enough for an estimate; the rest take their mean.
+    timed = {(config.network, config.resnet): config for config in untrained}
+    paces = {shape: _seconds_a_scene(config) for shape, config in list(timed.items())[:8]}
+    scenes = [config.training.steps * config.training.batch_size for config in untrained]
+    seconds = sum(
+        count * paces.get((c.network, c.resnet), sum(paces.values()) / len(paces))
+        for count, c in zip(scenes, untrained, strict=True)
+    )
+    return {
+        "runs": len(jobs),
+        "to_train": len(untrained),
+        "to_probe": len(waiting),
+        "training_scenes": sum(scenes),
+        "training_minutes": round(seconds / 60, 1),
+    }
+
+
+def _seconds_a_scene(config: Config) -> float:
+    import torch
+
+    from earwitness.model.objective import Objective, blank_batch
+    from earwitness.model.trainer import build_optimisers, fast_dtype, take_step
+
+    threads, times = torch.get_num_threads(), []
+    torch.set_num_threads(max(1, threads // 2))
+    with torch.random.fork_rng([]):
+        objective, batch = (Objective(config, 1), blank_batch(config, fast_dtype(config.training, torch.device("cpu"))))
+        optimisers = build_optimisers(objective, config.training)
+        for _ in range(3):
+            started = time.perf_counter()
+            take_step(objective, optimisers, batch)
+            times.append(time.perf_counter() - started)
+    torch.set_num_threads(threads)
+    return min(times) / config.training.batch_size
+
+
+def _here(jobs: Sequence[Job]) -> Iterator[tuple[Job, Failure]]:
+    """One at a time, each in its own process, so that a crash takes no other with it."""
+    for job in jobs:
+        command = [sys.executable, "-P", "-m", sweep_job.__name__, str(os.getpid())]
+        done = subprocess.run(command, input=job.model_dump_json(), stdout=subprocess.PIPE, text=True)
+        yield (job, (done.stdout.strip() or f"it ended with status {done.returncode}") if done.returncode else None)
+
+
+def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[tuple[Job, Failure]]:
+    """Dask gives a dead worker's job to another, which resumes it from its checkpoint."""
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install earwitness with its extra, as earwitness[cluster].") from None
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at '{scheduler}'.") from None
+    with client:
+        futures = {client.submit(sweep_job.run_job, job.model_dump_json(), pure=False): job for job in jobs}
+        for future in as_completed(futures, loop=client.loop):
+            yield (futures[future], None if future.status == "finished" else str(future.exception()) or future.status)
+
+
+def _measures(plan: Plan) -> pd.DataFrame:
+    tables = []
+    for levels, job in plan.jobs:
+        table = pd.read_csv(job.probe / sweep_job.MEASURES, keep_default_na=False, na_values={"value": [""]})
+        for version in table["format_version"].unique():
+            check_format(version, sweep_job.FORMAT_VERSION, f"'{job.probe}'")
+        tables.append(table.assign(**levels, seed=job.config.seed))
+    return pd.concat(tables, ignore_index=True)[[*plan.factors, "seed", "experiment", "measure", "value"]]

@@ -1,0 +1,1 @@
+"""The kinds of answer, one file each, and what their measures are built from."""

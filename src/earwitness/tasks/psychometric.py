@@ -1,0 +1,94 @@
+"""Psychometric functions and signal detection."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri, xlogy
+
+from earwitness._io.errors import InputError
+
+TWO_DOWN_ONE_UP = 0.5**0.5
+_HALF_CHI_SQUARE_95 = 1.92
+
+
+class PsychometricFit(NamedTuple):
+    """The threshold with its 95% profile-likelihood interval, and the function's spread (an SD).
+
+    `status` is 'fitted', or 'below range' or 'above range' where the threshold lies beyond the levels
+    tried and is held at the limit of the search.
+    """
+
+    threshold: float
+    ci_low: float
+    ci_high: float
+    spread: float
+    status: str
+
+
+def fit_psychometric(
+    levels: ArrayLike,
+    correct: ArrayLike,
+    *,
+    criterion: float = TWO_DOWN_ONE_UP,
+    guess: float = 0.5,
+    lapse: float = 0.01,
+    logarithmic: bool = False,
+) -> PsychometricFit:
+    """Fit a rising cumulative Gaussian to single trials by maximum likelihood.
+
+    The search covers the levels tried and an eighth of their range on either side. It is a grid, refined
+    once, so it cannot fail to converge on flat or perfect data.
+    """
+    given = np.asarray(levels, dtype=float)
+    if not guess < criterion < 1 - lapse:
+        raise InputError(f"The criterion {criterion} must lie between the guess rate and 1 minus the lapse rate.")
+    if logarithmic and (given <= 0).any():
+        raise InputError("Levels must be positive to be fitted on a logarithmic scale.")
+    steps, which = np.unique(np.log(given) if logarithmic else given, return_inverse=True)
+    if len(steps) < 2:
+        return PsychometricFit(np.nan, np.nan, np.nan, np.nan, "undefined: one level only")
+    if len(steps) > 100:  # adaptive tracks give each trial its own level; fine bins lose nothing
+        centres = np.linspace(steps[0], steps[-1], 100)
+        which, steps = np.rint((steps - steps[0]) / (centres[1] - centres[0])).astype(int)[which], centres
+    total, right = np.bincount(which), np.bincount(which, np.asarray(correct, dtype=float))
+    span, scale = np.ptp(steps), 1 - guess - lapse
+    spreads = span * np.geomspace(0.02, 2, 25)
+
+    def likelihood(thresholds: np.ndarray) -> np.ndarray:
+        z = (steps - thresholds[:, None, None]) / spreads[:, None] + ndtri((criterion - guess) / scale)
+        chance = (guess + scale * ndtr(z)).clip(1e-12, 1 - 1e-12)
+        return (xlogy(right, chance) + xlogy(total - right, 1 - chance)).sum(axis=-1)
+
+    coarse = np.linspace(steps[0] - span / 8, steps[-1] + span / 8, 101)
+    surface = likelihood(coarse)
+    profile = surface.max(axis=1)
+    # Perfect or chance data fit every threshold beyond the range equally well: take the limit.
+    best = next((end for end in (0, 100) if profile[end] > profile.max() - 1e-3), int(profile.argmax()))
+    threshold, spread = coarse[best], spreads[surface[best].argmax()]
+    if best not in (0, 100):
+        fine = np.linspace(coarse[best - 1], coarse[best + 1], 21)
+        threshold = fine[likelihood(fine).max(axis=1).argmax()]
+    inside = coarse[profile >= profile.max() - _HALF_CHI_SQUARE_95]
+    half_step = (coarse[1] - coarse[0]) / 2
+    values = np.array([threshold, min(inside[0] - half_step, threshold), max(inside[-1] + half_step, threshold)])
+    status = "below range" if threshold < steps[0] else "above range" if threshold > steps[-1] else "fitted"
+    threshold, low, high = np.exp(values) if logarithmic else values
+    return PsychometricFit(float(threshold), float(low), float(high), float(spread), status)
+
+
+def d_prime(hits: ArrayLike, signals: ArrayLike, false_alarms: ArrayLike, noises: ArrayLike) -> np.ndarray:
+    """z(hit rate) − z(false-alarm rate), from counts; half a trial is added to each cell (Hautus 1995).
+
+    It is undefined (NaN) without trials of both kinds. For two intervals, divide by √2.
+    """
+    value = ndtri(np.add(hits, 0.5) / np.add(signals, 1)) - ndtri(np.add(false_alarms, 0.5) / np.add(noises, 1))
+    return np.where(np.minimum(signals, noises) > 0, value, np.nan)
+
+
+def sensitivity(trials: pd.DataFrame, signal: str, keys: list[pd.Series]) -> pd.Series:
+    """The d′ of each group of trials that have `target_choice` and `response_choice`."""
+    present, said = trials["target_choice"] == signal, trials["response_choice"] == signal
+    counts = pd.concat([present & said, present, ~present & said, ~present], axis=1).groupby(keys).sum()
+    return pd.Series(d_prime(*counts.to_numpy().T), counts.index)

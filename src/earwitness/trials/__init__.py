@@ -1,0 +1,1 @@
+"""Responses: who answered what, their stored form, and the reading of labs' files into them."""

@@ -1,0 +1,74 @@
+"""The manual's examples, run as written."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import nbformat
+import pytest
+from conftest import ROOT
+from nbclient import NotebookClient
+
+import earwitness as ew
+
+PAGES = ["own-data", "own-model", "own-experiment", "hypotheses", "sweeps", "commands", "statistics", "data", "seld"]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_run(page, cli, monkeypatch, tmp_path, request):
+    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    if "ew.fetch_data" in text:
+        monkeypatch.setattr(
+            ew, "fetch_data", partial(ew.fetch_data, source=request.getfixturevalue("shared")), raising=False
+        )
+    monkeypatch.syspath_prepend(tmp_path)
+    blocks, names = re.findall(r'```(\w+)(?: title="(.+)")?\n((?s:.*?))```', text), {}
+    assert blocks
+    for language, file, code in blocks:
+        if file:
+            Path(file).write_text(code, encoding="utf-8")
+        elif language == "python":
+            exec(code, names)
+        elif language == "sh":
+            for line in code.splitlines():
+                status, _, err = cli(*shlex.split(line, comments=True)[1:])
+                assert status == 0, err
+
+
+def test_the_tutorial_runs_and_shows_tables_and_figures(tmp_path):
+    notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", 4)
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [kind for cell in notebook.cells for output in cell.get("outputs", ()) for kind in output.get("data", ())]
+    assert shown.count("text/html") >= 4 and shown.count("image/png") >= 2 and Path("tutorial/index.html").is_file()
+
+
+def test_links_between_pages_lead_somewhere():
+    pages = [
+        ROOT / "README.md",
+        *ROOT.glob("docs/*.md"),
+        *ROOT.glob("model_runs/**/*.md"),
+        ROOT / "human_data/README.md",
+    ]
+    links = [
+        page.parent / target
+        for page in pages
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    ]
+    assert links and [link for link in links if not link.exists()] == []
+
+
+def test_a_built_wheel_holds_all_that_a_report_needs(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT], check=True, capture_output=True
+    )
+    shutil.unpack_archive(next(tmp_path.glob("dist/*.whl")), "site", "zip")
+    script = (
+        "import sys; sys.path.insert(0, 'site'); import earwitness as ew; print(ew.__file__); "
+        "ew.compare(ew.probe('reference', ['categories', 'noise'], scale=0.1)).report('out')"
+    )
+    done = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True)
+    assert done.stdout.startswith(str(tmp_path / "site")) and Path("out/figures/categories.svg").is_file()
