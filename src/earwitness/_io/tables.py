@@ -1,26 +1,38 @@
-"""Tables as people save them (delimited text, Excel, MATLAB), read as text cells."""
+"""Tables as people save them (delimited text, Excel, MATLAB, R), read as text cells."""
 
+import functools
 import re
-import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from earwitness._io.delimited import HEADER_WITHIN_ROWS, IsKnown, best_header, check_size, open_delimited
+from earwitness._io.delimited import IsKnown, check_size, check_width, known_names
 from earwitness._io.errors import InputError, listed
 from earwitness._io.files import writing
+from earwitness._io.grids import text_table
+from earwitness._io.matlab import matlab_tables
+from earwitness._io.r_data import r_tables
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".mat")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".mat", ".rda", ".rdata", ".rds")
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".p", ".psydat", ".joblib")
 _MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "-", "--", ".", "?", "[]", "undefined", "<na>")
-_FORMULA = r"(?=[=@\t\r]|[+-](?![\d.]+(?:e[+-]?\d+)?(?: -?[\d.]+)*$|inf$))"
+_FORMULA = r"(?=[=@\t\r]|[+-](?![\d.]+(?:e[+-]?\d+)?(?: -?[\d.]+(?:e[+-]?\d+)?)*$|inf$))"
 
 
-def read_table(path: Path, is_known: IsKnown) -> pd.DataFrame:
-    """Read a table as stripped text, indexed by its line in the file; empty cells are ''.
+class Tables(NamedTuple):
+    """A file's tables by sheet or variable ('' for a lone one), and a sentence for each thing that was not read."""
+
+    parts: dict[str, pd.DataFrame]
+    notes: list[str]
+
+
+def read_tables(path: Path, is_known: IsKnown) -> Tables:
+    """Read a file's tables as stripped text, indexed by line or row in the file; empty cells are ''.
 
     The header is the row with the most names that `is_known` accepts, so titles above it are skipped.
+    Of several sheets or variables, all with two known names are read or, failing any, the best one.
     """
     check_size(path)
     suffix = path.suffix.lower()
@@ -33,85 +45,63 @@ def read_table(path: Path, is_known: IsKnown) -> pd.DataFrame:
         )
     if suffix in (".xls", ".ods", ".numbers"):
         raise InputError(f"Cannot read '{path}' in that format; save it as .xlsx or CSV.")
-    if suffix == ".mat":
-        from earwitness._io.matlab import read_matlab_table
+    is_known = functools.cache(is_known)
+    notes: list[str] = []
+    if suffix in (".xlsx", ".xlsm"):
+        from earwitness._io.workbooks import read_sheets, sheet_header, sheet_table
 
-        return as_text(read_matlab_table(path, is_known))
-    grid = _excel_grid(path, is_known) if suffix in (".xlsx", ".xlsm") else _text_grid(path, is_known)
-    return _under_header(grid, path)
+        sheets = read_sheets(path)
+        ranks = {name: sheet_header(rows, is_known)[0] for name, rows in sheets.items()}
+        chosen = _chosen(ranks, "sheet", path, notes)
+        parts = {name: sheet_table(sheets[name], f"sheet '{name}' of '{path}'", is_known, notes) for name in chosen}
+        return Tables(parts, notes)
+    if suffix in (".mat", ".rda", ".rdata", ".rds"):
+        found = matlab_tables(path, is_known, notes) if suffix == ".mat" else r_tables(path, notes)
+        ranks = {name: (known_names(table, is_known), table.shape[1]) for name, table in found.items()}
+        chosen = _chosen(ranks, "variable", path, notes)
+        return Tables({name if len(chosen) > 1 else "": as_text(found[name]) for name in chosen}, notes)
+    return Tables({"": text_table(path, is_known, notes)}, notes)
+
+
+def _chosen(ranks: dict[str, tuple[int, int]], kind: str, path: Path, notes: list[str]) -> list[str]:
+    if not ranks:
+        raise InputError(f"'{path}' holds no table with named columns; save the trials as one, or as CSV.")
+    chosen = [name for name, (known, _) in ranks.items() if known >= 2] or [max(ranks, key=ranks.__getitem__)]
+    notes += [
+        f"The {kind} '{name}' of '{path}' was not read, as it has fewer than two known column names."
+        for name in ranks
+        if name not in chosen
+    ]
+    return chosen
+
+
+def read_table(path: Path, is_known: IsKnown) -> pd.DataFrame:
+    """The one table in a file, as `read_tables` gives it."""
+    parts = read_tables(path, is_known).parts
+    if len(parts) > 1:
+        raise InputError(f"'{path}' holds several tables ({listed(parts)}); save the right one as its own file.")
+    return next(iter(parts.values()))
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """A table in memory as `read_table` would give it."""
-    columns = [_text_cells(table.iloc[:, index]) for index in range(table.shape[1])]
-    text = pd.DataFrame(dict(enumerate(columns))).set_axis([str(n).strip() for n in table.columns], axis=1)
-    return text.set_axis(pd.RangeIndex(1, len(table) + 1))
+    """A table in memory as `read_tables` would give it. A cell of several items has them joined by spaces."""
+    check_width(table.shape[1], "The table")
+    columns = [_text_cells(column) for _, column in table.reset_index(drop=True).items()]
+    text = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(table)))
+    return text.set_axis([str(n).strip() for n in table.columns], axis=1).set_axis(pd.RangeIndex(1, len(table) + 1))
 
 
 def _text_cells(column: pd.Series) -> pd.Series:
-    column = column.reset_index(drop=True)
     if column.dtype == object:
-        column = column.map(lambda v: " ".join(map(str, v)) if isinstance(v, list | tuple | np.ndarray) else v)
+        column = column.map(_joined, na_action="ignore")
     text = column.astype("str").fillna("").str.strip()
-    return text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True) if column.dtype != "str" else text
+    return text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True) if column.dtype.kind == "f" else text
 
 
-def _text_grid(path: Path, is_known: IsKnown) -> pd.DataFrame:
-    stream, separator, header, width = open_delimited(path, is_known)
-    try:
-        grid = pd.read_csv(
-            stream,
-            sep=r"\s+" if separator == " " else separator,
-            names=range(width + 1),
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(f"'{path}' has uneven rows or an unclosed quote ({str(error).strip()}).") from None
-    return as_text(grid).set_axis(grid.index + header + 1)
-
-
-def _excel_grid(path: Path, is_known: IsKnown) -> pd.DataFrame:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # openpyxl remarks on styles that it drops
-            sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
-    except Exception as error:
-        raise InputError(f"Cannot read '{path}' as an Excel workbook ({error}).") from None
-    found = {
-        name: best_header(sheet.head(HEADER_WITHIN_ROWS).to_numpy().tolist(), is_known)
-        for name, sheet in sheets.items()
-    }
-    best = max(rank for rank, _ in found.values())
-    names = [name for name, (rank, _) in found.items() if rank == best]
-    if len(names) > 1:
-        raise InputError(
-            f"'{path}' has a table on each of the sheets {listed(names)}; "
-            "save each as its own file, or join them on one sheet."
-        )
-    return as_text(sheets[names[0]]).iloc[found[names[0]][1] :]
-
-
-def _under_header(grid: pd.DataFrame, path: Path) -> pd.DataFrame:
-    if grid.empty:
-        raise InputError(f"'{path}' holds no table.")
-    names, body = grid.iloc[0].tolist(), grid.iloc[1:]
-    filled = body != ""
-    last_named = max(index for index, name in enumerate(names) if name or index == 0)
-    overflow = filled.iloc[:, last_named + 1 :].any(axis=1)
-    if overflow.any():
-        raise InputError(
-            f"Line {overflow.idxmax()} of '{path}' has more cells than the header has names; "
-            "name every column, and quote cells that hold the separator (such as decimal commas)."
-        )
-    repeats_header = (body == names).all(axis=1)
-    named = [index for index, name in enumerate(names) if name]
-    return (
-        body.loc[filled.any(axis=1) & ~repeats_header]
-        .iloc[:, named]
-        .set_axis([names[index] for index in named], axis=1)
-    )
+def _joined(cell: object) -> str:
+    if isinstance(cell, list | tuple | np.ndarray):
+        return " ".join(map(_joined, cell.ravel() if isinstance(cell, np.ndarray) else cell))
+    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
 
 
 def is_missing(cells: pd.Series) -> pd.Series:
@@ -120,18 +110,29 @@ def is_missing(cells: pd.Series) -> pd.Series:
 
 def to_numbers(cells: pd.Series) -> pd.Series:
     """Text cells as numbers, with decimal commas, typeset minus signs and degree signs; others are NaN."""
-    text = cells.str.replace("[−–]", "-", regex=True).str.replace(",", ".", regex=False)
-    text = text.str.replace("(?i)^'|\u00a0|\\s*(°|º|deg|degrees)$", "", regex=True)
-    numeric = text.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-    return text.where(numeric).astype("float64[pyarrow]").astype(float).copy()
+    text = cells.astype("str").str.replace("(?i)^'|\u00a0|\\s*(°|º|deg|degrees)$", "", regex=True)
+    wide = text.str.contains("[\uff01-\uff5e]")  # NFKC on all text would turn 10² into 102
+    if wide.any():
+        text = text.mask(wide, text.str.normalize("NFKC"))
+    text = text.str.replace("[−–]", "-", regex=True).str.replace(",", ".", regex=False)
+    numeric = text.str.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+    numbers = text.where(numeric).astype("float64[pyarrow]").astype(float)
+    return numbers.where(np.isfinite(numbers)).copy()
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write CSV in which text that a spreadsheet would run as a formula is led by an apostrophe."""
+    """Write CSV in which text that a spreadsheet would run as a formula is led by an apostrophe.
+
+    A tuple is written as its items, joined by spaces.
+    """
+
+    def joined(items: tuple) -> str:
+        return " ".join(item if isinstance(item, str) else f"{item + 0.0:.6g}" for item in items)
 
     def guarded(cells: pd.Series) -> pd.Series:
-        codes, values = pd.factorize(cells)
-        safe = [re.sub(f"^(?='*{_FORMULA})", "'", v) if isinstance(v, str) else v for v in values]
+        codes, values = pd.factorize(cells.array)
+        texts = (joined(v) if isinstance(v, tuple) else v for v in values)
+        safe = [re.sub(f"^(?='*{_FORMULA})", "'", v) if isinstance(v, str) else v for v in texts]
         return pd.Series(np.array([*safe, None], dtype=object)[codes], index=cells.index)
 
     safe = table.copy()
