@@ -132,9 +132,12 @@ def test_r_data_frames_have_labels_and_empty_cells():
     frame = pd.DataFrame(
         {"subject": pd.Categorical(["b", None]), "target": pd.array([None, 3], "Int32"), "response": [1.0, np.nan]}
     )
-    rdata.write_rds("a.rds", frame)
-    rdata.write_rda("a.RData", {"trials": frame, "rate": 48_000})
+    rdata.write_rds("a.rds", frame, compression=None)
+    rdata.write_rda("a.RData", {"trials": frame, "rate": 48_000}, compression=None)
     for name in ("a.rds", "a.RData"):
+        # rdata writes a missing level as 0, where R writes its NA.
+        written, as_r_does = (np.array([2, 1, code], ">i4").tobytes() for code in (0, -(2**31)))
+        Path(name).write_bytes(Path(name).read_bytes().replace(written, as_r_does))
         assert read(name).parts[""].to_numpy().tolist() == [["b", "", "1"], ["", "3", ""]]
     assert "'rate'" in read("a.RData").notes[0]
 

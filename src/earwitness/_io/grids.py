@@ -6,59 +6,79 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from earwitness._io.delimited import NUMBER, IsKnown, Row, check_width, known_names, name_key, open_delimited, text_rows
 from earwitness._io.errors import InputError
 
 MAX_CELLS = 200_000_000
+Body = tuple[np.ndarray, np.ndarray, pa.Array]  # each row's line, the bounds of the rows, and all their cells
+
+
+def gathered(rows: Iterator[Row]) -> Body:
+    lines, ends, cells = [], [0], []
+    for line, row in rows:
+        cells += row
+        lines.append(line)
+        ends.append(len(cells))
+    return np.array(lines, int), np.array(ends), pa.array(cells, pa.large_string())
+
+
+def _split(text: str, separator: str, first_line: int) -> Body | None:
+    """The same several times as fast, unless a quote does more than wrap one plain cell."""
+    rows = pc.split_pattern(pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten(), separator)
+    cells = rows.flatten()
+    if quotes := text.count('"'):
+        wrapped = cells.filter(pc.and_(pc.starts_with(cells, '"'), pc.ends_with(cells, '"')))
+        if quotes != 2 * len(wrapped) or pc.any(pc.equal(wrapped, '"')).as_py():
+            return None
+        cells = pc.ascii_trim(cells, '"')
+    return np.arange(len(rows)) + first_line, rows.offsets.to_numpy(), cells
 
 
 class Grid:
     """The rows under a header. Their cells lie end to end, so that short rows take no room."""
 
-    def __init__(self, rows: Iterator[Row], where: str, unit: str = "Line") -> None:
-        self.where, self.unit = where, unit
-        self.header_line, header = next(rows)
-        self.names = [name.strip() for name in header]
+    def __init__(self, header: Row, body: Body, where: str, unit: str = "Line") -> None:
+        self.where, self.unit, self.header_line = where, unit, header[0]
+        self.names = [name.strip() for name in header[1]]
         self.width = max((place for place, name in enumerate(self.names, 1) if name), default=0)
-        check_width(self.width, self.at(self.header_line))
-        lines, ends = [], [0]
-        self.raw: list[str] = []
-        for line, row in rows:
-            self.raw += row
-            lines.append(line)
-            ends.append(len(self.raw))
-        if len(lines) * self.width > MAX_CELLS:
+        self.lines, ends, cells = body
+        if len(self.lines) * self.width > MAX_CELLS:
             raise InputError(f"The table in {where} has more than the limit of {MAX_CELLS:,} cells; split it.")
-        self.lines, self.starts, self.counts = np.array(lines, int), np.array(ends[:-1], int), np.diff(ends)
-        self.cells = pd.Series(self.raw, dtype="str").str.strip()
+        self.starts, self.counts, self.cells = ends[:-1], np.diff(ends), pc.utf8_trim_whitespace(cells)
+        self.filled = pc.not_equal(self.cells, "")
+        self.keep(self.count(self.filled) > 0)
+
+    def keep(self, rows: np.ndarray) -> None:
+        self.lines, self.starts, self.counts = self.lines[rows], self.starts[rows], self.counts[rows]
 
     def at(self, line: int) -> str:
         return f"{self.unit} {line} of {self.where}"
 
     def row(self, index: int) -> list[str]:
-        return [cell.strip() for cell in self.raw[self.starts[index] : self.starts[index] + self.counts[index]]]
+        return self.cells.slice(self.starts[index], self.counts[index]).to_pylist()
 
     def column(self, place: int) -> pd.Series:
-        places = np.where(place < self.counts, self.starts + place, -1)
-        return pd.Series(self.cells.array.take(places, allow_fill=True, fill_value=""))
+        return pd.Series(
+            self.cells.take(pa.array(self.starts + place, mask=place >= self.counts)).fill_null(""), dtype="str"
+        )
 
-    def count(self, cells: pd.Series, from_place: int = 0) -> np.ndarray:
+    def count(self, cells: pa.Array, from_place: int = 0) -> np.ndarray:
         """How many of each row's cells are true."""
-        total = np.concatenate([[0], np.cumsum(cells.to_numpy())])
+        total = np.concatenate([[0], np.cumsum(cells)])
         return total[self.starts + self.counts] - total[self.starts + np.minimum(from_place, self.counts)]
 
     def table(self, above: Sequence[Row], is_known: IsKnown, notes: list[str]) -> pd.DataFrame:
-        filled = self.cells != ""
-        keep = (self.count(filled) > 0) & ~self._repeated_headers(is_known)
-        if (overflow := keep & (self.count(filled, self.width) > 0)).any():
+        self.keep(~self._repeated_headers(is_known))
+        if (self.counts > self.width).any() and (overflow := self.count(self.filled, self.width) > 0).any():
             raise InputError(
                 f"{self.at(self.lines[overflow][0])} has more cells than the header has names; "
                 "name every column, and quote cells that hold the separator (such as decimal commas)."
             )
-        if keep.any():
-            self._check_above(above, self.row(int(keep.argmax())), is_known, notes)
-        self.lines, self.starts, self.counts = self.lines[keep], self.starts[keep], self.counts[keep]
+        if len(self.lines):
+            self._check_above(above, self.row(0), is_known, notes)
         named = [place for place, name in enumerate(self.names) if name]
         notes += [
             f"Column {place + 1} of {self.where} has no name, and was not read."
@@ -72,7 +92,7 @@ class Grid:
         """Which rows repeat the header. One that names other columns is refused."""
         repeats, keys = np.zeros(len(self.lines), bool), [name_key(name) for name in self.names[: self.width]]
         names = {spelling(name) for name in self.names if name for spelling in (str, str.lower, str.upper, str.title)}
-        alike = self.count(self.cells.isin(names)) >= min(2, self.width)
+        alike = self.count(pc.is_in(self.cells, pa.array(names, pa.large_string()))) >= min(2, self.width)
         for index in np.flatnonzero(alike | (np.diff(self.lines, prepend=self.header_line) > 1)).tolist():
             row = self.row(index)
             if alike[index] and [name_key(cell) for cell in row[: self.width]] == keys:
@@ -110,10 +130,14 @@ def _is_header(row: list[str], is_known: IsKnown) -> bool:
 
 def text_table(path: Path, is_known: IsKnown, notes: list[str]) -> pd.DataFrame:
     text = open_delimited(path, is_known)
-    start = text.stream.tell()
-    quoted = bool(re.match(r'".*\n"\d+"', text.stream.readline() + text.stream.readline()))
+    rows = text_rows(text, path, is_known)
+    header = next(rows)
+    check_width(len(header[1]), f"Line {header[0]} of '{path}'")
+    start, rest = text.stream.tell(), text.stream.read()
     text.stream.seek(start)
-    grid = Grid(text_rows(text, path, is_known), f"'{path}'")
+    first_line = header[0] + 1 + "".join(header[1]).count("\n")
+    body = (text.separator != " " and _split(rest, text.separator, first_line)) or gathered(rows)
+    grid, quoted = Grid(header, body, f"'{path}'"), bool(re.match(r'"\d+"', rest))
     if _has_row_names(grid, text.separator, quoted):
         notes.append(f"The first cell of each row of '{path}' has no column name, and is taken as R's row name.")
         grid.starts, grid.counts = grid.starts + 1, grid.counts - 1

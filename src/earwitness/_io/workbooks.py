@@ -13,7 +13,7 @@ from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from earwitness._io.delimited import HEADER_WITHIN_ROWS, IsKnown, Row, best_header, check_unpacked, check_width
 from earwitness._io.errors import InputError
-from earwitness._io.grids import Grid
+from earwitness._io.grids import Grid, gathered
 
 Sheet = dict[int, dict[int, str]]  # the filled cells, by row and column
 _UNCALCULATED = "#UNCALCULATED!"
@@ -78,7 +78,7 @@ def sheet_table(sheet: Sheet, where: str, is_known: IsKnown, notes: list[str]) -
 
     rows = map(padded, sheet)
     above = list(itertools.islice(rows, sheet_header(sheet, is_known)[1]))
-    table = Grid(rows, where, "Row").table(above, is_known, notes)
+    table = Grid(next(rows), gathered(rows), where, "Row").table(above, is_known, notes)
     for name, cells in table.items():
         if is_known(str(name)) and (unset := cells == _UNCALCULATED).any():
             raise InputError(
