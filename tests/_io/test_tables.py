@@ -197,6 +197,11 @@ def test_matlab_layouts_give_the_same_rows(variables):
     assert matlab(**variables)[NAMES].to_numpy().tolist() == LONG
 
 
+def test_a_character_vector_has_a_letter_for_each_trial():
+    table = matlab(target=np.arange(10), response="LR" * 5, room="reflective")
+    assert (table["response"].tolist(), set(table["room"])) == (list("LR" * 5), {"reflective"})
+
+
 def test_a_trials_sources_stay_in_one_cell():
     table = matlab(s=structs([([-30, 30], 30), (0, [])], NAMES[1:]))
     assert table.to_numpy().tolist() == [["-30 30", "30"], ["0", ""]]

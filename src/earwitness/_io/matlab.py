@@ -149,7 +149,7 @@ class _Search:
             return found | {name: self.from_fields(fields)}
         if not found and len(vectors) > 1 and (length := _commonest([fields[field].size for field in vectors])):
             # No name is known. The table is there so that a refusal can list its columns.
-            return {name: pd.DataFrame(columns=[field for field in vectors if fields[field].size == length], index=[0])}
+            return {name: pd.DataFrame({key: fields[key].ravel() for key in vectors if fields[key].size == length})}
         self.unread += [field for field in fields if not (found and field in shared)]
         return found
 
@@ -199,6 +199,10 @@ class _Search:
             raise self.refusal(f"the vectors differ in length ({sizes})", "give each one value for each trial")
         columns = {name: each.ravel() for name, each in fields.items() if each.size in (1, rows)}
         self.unread += [name for name in fields if name not in columns]
+        for name, each in columns.items():  # a character for each trial, like 'LRRL...'
+            text = _cell(each) if each.size == 1 and name != listener else None
+            if isinstance(text, str) and len(text) == rows > max(MOST_SOURCES, 2 * len(set(text))):
+                columns[name] = np.array(list(text))
         if any(self.is_known(name) and _longest(each) > 1 for name, each in columns.items()):
             return self.from_records(
                 [{name: np.ravel(each[row % each.size]) for name, each in columns.items()} for row in range(rows)]
