@@ -8,7 +8,7 @@ import pandas as pd
 from common import RESULTS, keep
 
 import earwitness as ew
-from earwitness.seld.figure import save_events
+from earwitness.report.drawing import save_plot
 
 data, rows = Path(sys.argv[1]), []
 for system in ("narrow", "crnn"):
@@ -18,4 +18,4 @@ for system in ("narrow", "crnn"):
     for sources, each in {"all": scores, **scores["by_overlap"]}.items():
         rows.append({"system": system, "sources": sources} | {name: each[name] for name in scores["by_overlap"][1]})
 keep("seld", pd.DataFrame(rows))
-save_events(ew.seld.predict(data / "foa_eval" / "split0_2.wav"), RESULTS / "seld_events.svg")
+save_plot(ew.plot_events(ew.seld.predict(data / "foa_eval" / "split0_2.wav")), RESULTS / "seld_events", ["svg"])

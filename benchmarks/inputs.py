@@ -6,7 +6,7 @@ import soundfile
 
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.seld import layout
-from earwitness.seld.annotations import LABEL_COLUMNS, event_rows, read_events, write_submission
+from earwitness.seld.annotations import LABEL_COLUMNS, event_rows, read_events, write_submissions
 
 rng = np.random.default_rng(0)
 
@@ -44,7 +44,8 @@ def labels_and_predictions(folder, size):
         pd.DataFrame(dict(zip(LABEL_COLUMNS, events + places, strict=True))).to_csv(folder / name, index=False)
         rows = event_rows(read_events(folder / name, layout.TAU_CLASSES), 3000)
         rows[:, 2] += 10 * rng.integers(-1, 2, len(rows))
-        write_submission(rows[rng.random(len(rows)) < 0.9], folder.with_name(f"{folder.name}-heard") / name)
+        heard = {name.removesuffix(".csv"): rows[rng.random(len(rows)) < 0.9]}
+        write_submissions(heard, folder.with_name(f"{folder.name}-heard"))
 
 
 def study(path, size):

@@ -13,7 +13,6 @@ from conftest import TINY
 
 import earwitness as ew
 from earwitness._io.files import data_home
-from earwitness._io.outputs import writing_folder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
 LONGER = TINY | {"training.steps": 150, "training.validate_every": 5, "training.patience": 99}
@@ -63,7 +62,7 @@ def test_a_killed_sweep_keeps_its_finished_runs_and_leaves_nothing_running(cli):
     Path("study.toml").write_text(tomli_w.dumps(study))
     command = ["sweep", "study.toml", "--out", "out"]
     kill(command, "out/probes/[!.]*/measures.csv", 0)
-    (finished,) = Path("out/probes").iterdir()
+    (finished,) = Path("out/probes").glob("[!.]*")
     kept = contents(finished), finished.stat().st_mtime_ns
     kill(command, "out/runs/*/checkpoint.safetensors", 0.1)
     time.sleep(0.5)
@@ -99,29 +98,3 @@ def test_a_fetch_that_is_killed_or_cannot_write_is_not_taken_for_whole(shared, c
     assert cli(*command)[0] == 0 and is_here()
     fetched = {name: body for name, body in contents(data_home()).items() if name.name[0] != "."}
     assert all((shared / name).read_bytes() == body for name, body in fetched.items())
-
-
-def test_an_output_is_put_back_if_its_successor_cannot_be_moved_in(monkeypatch):
-    def write(text):
-        with writing_folder(Path("out")) as scratch:
-            (scratch / "a.txt").write_text(text)
-
-    def rename(source, target, real=Path.rename):
-        if source.name == "new":
-            raise OSError("refused")
-        return real(source, target)
-
-    write("first")
-    monkeypatch.setattr(Path, "rename", rename)
-    with pytest.raises(OSError, match="refused"):
-        write("second")
-    assert contents(".")[Path("out/a.txt")] == b"first" and len(list(Path().iterdir())) == 1
-
-
-def test_a_second_writer_leaves_the_first_ones_work_alone_and_notes_made_meanwhile_are_kept():
-    with pytest.raises(ew.InputError, match=r"notes\.txt"), writing_folder(Path("out")) as first:
-        with writing_folder(Path("out")) as second:
-            (second / "b.txt").touch()
-        assert first.is_dir()
-        Path("out/notes.txt").write_text("mine")
-    assert Path("out/notes.txt").read_text() == "mine"

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 import earwitness as ew
 from earwitness.seld import grid, layout, metrics
-from earwitness.seld.annotations import event_rows, read_events, write_submission
+from earwitness.seld.annotations import event_rows, read_events, write_submissions
 
 CASES = sorted(path for path in (ROOT / "tests/seld/scorer_cases").iterdir() if path.is_dir())
 HEADER = "sound_event_recording,start_time,end_time,ele,azi,dist\n"
@@ -44,7 +44,7 @@ def test_the_official_scores_are_matched(case, cli):
 def test_all_real_label_files_score_perfectly_against_themselves(shared):
     labels = shared / "seld" / "tau2019" / "metadata_dev"
     for path in labels.iterdir():
-        write_submission(event_rows(read_events(path, layout.TAU_CLASSES), 3000), Path("same", path.name))
+        write_submissions({path.stem: event_rows(read_events(path, layout.TAU_CLASSES), 3000)}, Path("same"))
     scores = ew.seld.score(labels, "same")
     assert (scores["recordings"], list(scores["by_fold"]), list(scores["by_overlap"])) == (400, [1, 2, 3, 4], [1, 2])
     assert [scores[key] for key in ("seld_score", "error_rate_20", "f_score_20")] == [0, 0, 1]
@@ -122,6 +122,26 @@ def test_files_as_people_save_them_score_the_same(labels, predicted):
 def test_a_missing_extra_or_malformed_file_is_named(labels, predictions, words, cli):
     status, out, err = cli("seld", "score", *folders(labels, predictions))
     assert (status, out) == (2, "") and words in err
+
+
+def test_what_lies_beyond_the_scored_minute_counts_or_is_refused(case, cli):
+    case(44)
+    command = ["seld", "score", "ref", "pred", "--class", "speech", "--class", "cough", "--json"]
+    status, _, err = cli(*command)
+    assert status == 2 and "runs to 110 s" in err and "--frames" in err
+    assert json.loads(cli(*command, "--frames", 6000)[1])["f_score"] == pytest.approx(2 * 2 / (2 + 41 + 2))
+    assert "1 labelled events from frame 3,000" in cli(*command, "--frames", 3000)[2]
+    for labels, predicted in [("cough,50,110,0,0,1", ""), ("cough,60.5,61,0,0,1", ""), ("", "4000,0,0,0")]:
+        with pytest.raises(ew.InputError, match="only 60 s"):
+            ew.seld.score(*folders({"a": LABELS + labels}, {"a": predicted}))
+    assert ew.seld.score(*folders({"a": HEADER + "cough,59,62.3,0,0,1"}, {"a": "2960,8,0,0"}))["f_score"] == 1
+
+
+def test_one_class_or_fold_needs_no_list_and_a_repeated_class_is_refused():
+    given = folders({"split1_a": HEADER + "dog,0,0.5,0,0,1"}, {"split1_a": "3,0,0,0"})
+    assert ew.seld.score(*given, classes="dog", folds=1)["f_score"] == 1
+    with pytest.raises(ew.InputError, match="must all differ"):
+        ew.seld.score(*given, classes=["dog", "Dog"])
 
 
 def test_scoring_imports_neither_torch_nor_pandas():

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,9 @@ import torch
 from conftest import ROOT
 
 import earwitness as ew
-from earwitness.seld import features, grid, layout, prediction
+from earwitness._io.outputs import is_whole
+from earwitness.seld import features, grid, layout, prediction, training
+from earwitness.seld.ambisonics import convention_of
 from earwitness.seld.annotations import event_rows, read_events, read_submission
 from earwitness.seld.arrays import Array
 from earwitness.seld.batches import TURNS, Sequences, turned
@@ -163,6 +167,12 @@ def test_an_interrupted_system_resumes_to_the_same_weights(data, system, interru
         ew.seld.predict(data / "foa_eval", "system")
     with pytest.raises(ew.InputError, match="another config"):
         ew.seld.train("narrow", data, "system", changes=TINY | {"fold": 2})
+    changed = shutil.copytree(data, "changed") / Path("foa_dev/split2_ir0_ov1_1.wav")
+    soundfile.write(changed, soundfile.read(changed)[0][:, ::-1], 48_000)
+    with pytest.raises(ew.InputError, match="other data"):
+        ew.seld.train("narrow", "changed", "system", changes=TINY)
+    for damaged in Path("system/.features").iterdir():
+        damaged.write_bytes(damaged.read_bytes()[:200].ljust(damaged.stat().st_size, b"\0"))
     ew.seld.train("narrow", data, "system", changes=TINY)
     for name in ("detection/weights.safetensors", "direction/weights.safetensors", "system.json"):
         assert Path("system", name).read_bytes() == (system / name).read_bytes()
@@ -171,6 +181,50 @@ def test_an_interrupted_system_resumes_to_the_same_weights(data, system, interru
         ew.seld.train("narrow", data, "system", changes=TINY)
     with pytest.raises(ew.InputError, match="seld predict"):
         ew.load_model("system")
+    config = Path("system/config.toml")
+    config.write_text(config.read_text().replace("lowest_hz = 80", "lowest_hz = 90"))
+    with pytest.raises(ew.InputError, match="other settings"):
+        ew.seld.predict(data / "foa_eval", "system")
+
+
+def test_cached_features_follow_the_audio_whatever_its_size_and_date(data):
+    def cached():
+        (splits := training._Splits(Path("data"), [1], load_config("narrow"), Path("cache"))).features("direction")
+        return np.load(splits.features("detection")[0])
+
+    path = shutil.copytree(data, "data") / Path("foa_dev/split1_ir0_ov1_1.wav")
+    before, stat = cached(), path.stat()
+    soundfile.write(path, soundfile.read(path, dtype="int16")[0] * np.int16([1, -1, 1, 1]), 48_000)
+    os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert path.stat().st_size == stat.st_size and np.allclose(cached()[:, 4], -before[:, 4], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "command, words",
+    [
+        ("train narrow --scheme all --fold 2", "no effect"),
+        ("train narrow --fold 2 --set fold=3", "the same setting"),
+        ("train narrow --format mic --set direction.augmentation.rotate=true", "only ambisonics"),
+        ("train narrow --set detection.training.target_blur_deg=4", "no effect"),
+        ("train narrow --cache notes.txt", "is a file"),
+        ("submit narrow --out entries --set fold=1", "its own scheme and fold"),
+        ("submit narrow --out .", "did not write"),
+    ],
+)
+def test_an_option_that_would_be_dropped_or_do_harm_is_refused_before_training(data, cli, command, words):
+    Path("submission4").mkdir()
+    for path in ("notes.txt", "submission4/notes.txt"):
+        Path(path).write_text("mine")
+    status, _, err = cli("seld", *command.split(), "--data", data)
+    assert status == 2 and words in err and len(list(Path().iterdir())) == 2
+
+
+def test_predicting_replaces_neither_its_data_set_nor_anothers_figure(data, cli):
+    Path("mine.svg").write_text("<svg/>")
+    for options, words in [(["--out", data], "this command reads"), (["--plot", "mine.svg"], "did not write")]:
+        status, _, err = cli("seld", "predict", data / "foa_eval", *options)
+        assert status == 2 and words in err
+    assert is_whole(data) and [path.read_text() for path in Path().iterdir()] == ["<svg/>"]
 
 
 def test_the_four_submissions_are_written_and_can_be_scored(data):
@@ -180,6 +234,8 @@ def test_the_four_submissions_are_written_and_can_be_scored(data):
     configs = {each.name: load_config(each / "config.toml") for each in Path("entries/systems").iterdir()}
     assert [configs[f"fold{fold}"].fold for fold in layout.SPLITS] == [1, 2, 3, 4]
     assert (configs["fold1_64_bands"].detection.features.bands, configs["all_splits"].scheme) == (64, "all")
+    logs = {Path("entries/systems", name, "direction/log.csv") for name in ("fold1", "fold1_64_bands")}
+    assert len({log.stat().st_mtime_ns for log in logs}) == 1, "one direction model serves both"
     assert ew.seld.submit("crnn", data, "entries", changes=changes) == entries
     shutil.copytree(data, "other")
     with Path("other/metadata_dev/split2_ir0_ov1_1.csv").open("a") as labels:
@@ -194,6 +250,55 @@ def test_a_recording_without_its_labels_stops_training_at_once(data):
     with pytest.raises(ew.InputError, match="no labels for split2_ir0_ov1_1"):
         ew.seld.train("narrow", "data", "system", changes=TINY)
     assert not Path("system").exists()
+
+
+def test_recordings_longer_than_the_data_set_says_stop_training_at_once(data):
+    soundfile.write(shutil.copytree(data, "data") / Path("foa_dev/split2_ir0_ov1_1.wav"), np.zeros((96_000, 4)), 8000)
+    with pytest.raises(ew.InputError, match="runs to 12 s, but only 6 s"):
+        ew.seld.train("narrow", "data", "system", changes=TINY)
+
+
+def test_each_ambisonic_convention_gives_the_true_direction(cli):
+    """The source is 160° to the left and 20° up; the gains are those of the conventions' definitions."""
+    hiss, (azimuth, elevation) = np.random.default_rng(0).normal(0, 0.01, (48_000, 1)), np.radians([160, 20])
+    x, y, z = np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)
+    fuma, ambix = hiss * [0.5**0.5, x, y, z], hiss * [1, y, z, x]
+
+    def save(name, audio, format="WAV", edit=bytes):
+        soundfile.write(name, audio, 48_000, "FLOAT", format=format)
+        Path(name).write_bytes(edit(Path(name).read_bytes()))
+
+    def tracks(order):
+        names = "".join(f"<TRACK><NAME>{name}</NAME></TRACK>" for name in order).encode()
+        return lambda wav: wav + b"iXML" + struct.pack("<I", len(names)) + names
+
+    def layout_tag(tag):
+        return lambda caf: caf[:52] + b"chan" + struct.pack(">qIII", 12, tag << 16 | 4, 0, 0) + caf[52:]
+
+    guids = bytes.fromhex("00001000800000aa00389b71"), bytes.fromhex("2107d3118644c8c1ca000000")
+    Path("marked").mkdir()
+    save("marked/n3d.wav", ambix * np.sqrt([1, 3, 3, 3]), "WAVEX")
+    save("marked/suffix.amb", fuma)
+    save("marked/guid.wav", fuma, "WAVEX", lambda wav: wav.replace(*guids, 1))
+    save("marked/fuma_tracks.wav", fuma, edit=tracks("WXYZ"))
+    save("marked/ambix_tracks.wav", ambix, edit=tracks("WYZX"))
+    save("marked/fuma_tag.caf", fuma, "CAF", layout_tag(107))
+    save("marked/ambix_tag.caf", ambix, "CAF", layout_tag(190))
+    expected = features.read_frames(Path("marked/n3d.wav"), 0, 50)
+    for path in Path("marked").iterdir():
+        assert np.allclose(features.read_frames(path, 0, 50, convention_of(path, "foa")), expected, atol=1e-6), path
+    heard = ew.seld.predict("marked").groupby("recording")[["azimuth_deg", "elevation_deg"]].median()
+    assert heard.to_numpy().tolist() == [[-160, 20]] * 7
+    save("plain.wav", fuma)
+    assert cli("seld", "predict", "plain.wav", "--ambisonics", "fuma")[0] == 0
+    assert np.median(read_submission(Path("predictions/plain.csv"), 11)[:, 2:], axis=0).tolist() == [160, 20]
+    for format, declared, words in [
+        ("foa", "ambix", "says that"),
+        ("foa", "fume", "fuma"),
+        ("mic", None, "microphones"),
+    ]:
+        with pytest.raises(ew.InputError, match=words):
+            convention_of(Path("marked/guid.wav"), format, declared)
 
 
 def test_the_shipped_system_hears_the_direction_of_the_real_second(shared):
@@ -225,7 +330,8 @@ def test_blocks_rates_and_bit_depths_leave_predictions_as_they_are(data, monkeyp
 @pytest.mark.parametrize("samples", [1, 100, 48_000])
 def test_silence_of_any_length_holds_no_events(samples, cli):
     soundfile.write("quiet.wav", np.zeros((samples, 4)), 48_000)
-    assert cli("seld", "predict", "quiet.wav", "--plot", "quiet.png")[0] == 0
+    for _ in range(2 if samples == 1 else 1):  # the figure is its own to replace
+        assert cli("seld", "predict", "quiet.wav", "--plot", "quiet.png")[0] == 0
     assert Path("predictions/quiet.csv").read_text() == "" and Path("quiet.png").stat().st_size
 
 

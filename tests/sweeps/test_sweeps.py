@@ -1,17 +1,26 @@
+import shutil
 import subprocess
 import sys
 import time
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from conftest import TINY
+import torch
+from conftest import ROOT, TINY
 
 import earwitness as ew
+from earwitness.acoustics.corpus import load_corpus
 from earwitness.analysis.factors import factor_effects
+from earwitness.model.config import load_config
+from earwitness.model.run_folder import write_config
+from earwitness.sweeps import job
 from earwitness.sweeps import sweep as sweeps
+from earwitness.sweeps.plan import plan_sweep
 
 STUDY = {
     "seeds": [1, 2],
@@ -33,12 +42,102 @@ STUDY = {
         ({"factors": {"network.spiking": [True]}}, "two or more"),
         ({"experiments": ["azimut"]}, "azimuth"),
         ({"seeds": [1, 1]}, "seeds"),
+        ({"experiments": ["azimuth", "azimuth"]}, "same name"),
+        ({"set": {"seed": 4}}, "under seeds"),
+        ({"factors": {"training": {"steps": [1, 2]}}}, r"both \[set\] and the factor 'training.steps'"),
+        ({"factors": {"ear.bands": [24, 32], "ears": {"a": {}, "b": {"ear": {"bands": 40}}}}}, "both the factor"),
+        ({"factors": {"ear.bands": [24, 32], "ear": {"bands": [40, 48]}}}, "repeats a setting"),
+        ({"factors": {"ears": {"a": {}, "b": {"ear.filter_width": 1}}}}, "the same network"),
+        ({"factors": {"ears": {"a": {}, "b": {"lesion": "no_itd"}}}}, "as the factor 'lesion'"),
+        ({"factors": {"run": {"a": {}, "b": {"ear.bands": 40}}}}, "cannot be called"),
+        ({"factors": {"lesion": ["none", "broad_filters:1"]}}, "the same"),
+        ({"factors": {"impairments": [[], ["vocoder:8"]], "lesion": ["none", "no_itd+vocoder:4"]}}, "stack"),
     ],
 )
 def test_an_invalid_study_is_refused_before_any_training(tmp_path, change, message):
     with pytest.raises(ew.InputError, match=message):
         ew.sweep(STUDY | change, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_lesion_may_not_stack_on_a_birth_lesion_of_its_kind(case, cli):
+    case(54)
+    status, _, err = cli("sweep", "sweep.toml")
+    assert status == 2 and "would stack on the 'plug'" in err and not Path("sweeps").exists()
+    factors = {"birth_lesion": ["none", "plug:left=20"], "lesion": ["none", "no_itd"]}
+    factors["length"] = {"usual": {}, "long": {"training.steps": 200}}
+    assert len(plan_sweep(STUDY | {"factors": factors}, Path("out"), None).jobs) == 8
+
+
+def test_sounds_that_are_given_twice_must_agree():
+    shutil.copytree(load_corpus("starter").root, "mine")
+    assert plan_sweep(STUDY | {"sounds": "starter"}, Path("out"), "starter").jobs
+    with pytest.raises(ew.InputError, match="keep one"):
+        ew.sweep(STUDY | {"sounds": "starter"}, "out", sounds="mine")
+
+
+def test_folders_are_named_by_all_that_makes_them(monkeypatch):
+    def names(**changes):
+        study = STUDY | {"set": TINY | {"world.heads": ["a.sofa"]}, "factors": {"lesion": ["none", "head:b.sofa"]}}
+        _, first = plan_sweep(study | changes, Path("out"), None).jobs[0]
+        return np.array([first.run.name, first.probe.name])
+
+    def replace(head):
+        shutil.copy(ROOT / "tests/cases/12-provenance/b/head.sofa", head)
+
+    for head in ("a.sofa", "b.sofa"):
+        shutil.copy(ROOT / "tests/cases/12-provenance/a/head.sofa", head)
+    for change, expected in [
+        (lambda: Path("a.sofa").touch(), [False, False]),
+        (lambda: replace("a.sofa"), [True, True]),
+        (lambda: replace("b.sofa"), [False, True]),
+        (lambda: monkeypatch.setattr("earwitness.sweeps.plan.version", lambda _: "99"), [False, True]),
+    ]:
+        before = names()
+        change()
+        assert (names() != before).tolist() == expected
+    assert (names(scale=0.5) != names()).tolist() == [False, True]
+
+
+def test_a_stale_or_damaged_probe_or_run_is_never_used(case, monkeypatch, capsys):
+    def in_this_process(jobs):
+        threads = torch.get_num_threads()
+        yield from ((each, job.run_job(each.model_dump_json())) for each in jobs)
+        torch.set_num_threads(threads)
+
+    monkeypatch.setattr(sweeps, "_here", in_this_process)
+    monkeypatch.setattr(sweeps, "_seconds_a_scene", lambda config: 1)
+    case(26)
+    study = tomllib.loads(Path("sweep.toml").read_text()) | {"set": TINY | {"training.steps": 1}}
+    first = ew.sweep(study, "out")
+    assert ew.sweep(study, "out").cost["to_probe"] == 0
+    shutil.copy("edited_task.py", "task.py")
+    second = ew.sweep(study, "out")
+    assert (second.cost["to_train"], second.cost["to_probe"]) == (0, 1) and not first.measures.equals(second.measures)
+
+    measures, run = Path("out", second.runs["probe"][0], "measures.csv"), Path("out", second.runs["run"][0])
+    measures.write_text("".join(measures.read_text().splitlines(keepends=True)[:-1]))
+    with pytest.raises(ew.InputError, match=r"measures\.csv.*edited"):
+        ew.sweep(study, "out")
+    measures.unlink()
+    assert ew.sweep(study, "out").measures.equals(second.measures)
+
+    config = load_config(run / "config.toml")
+    shutil.rmtree(run)
+    write_config(config, ew.train(config, run, changes={"seed": 2}))
+    with pytest.raises(ew.InputError, match="never overwritten"):
+        ew.sweep(study, "out")
+    provenance = run / "provenance.json"
+    provenance.write_text(provenance.read_text().replace('"seed": 2', '"seed": 1'))
+    assert ew.sweep(study, "out", dry_run=True).cost["to_probe"] == 1
+    write_config(config.changed({"impairments": ["no_ild"]}), run)
+    with pytest.raises(ew.InputError, match="was edited"):
+        ew.sweep(study, "out")
+
+    write_config(config, run)
+    unfetched = study | {"experiments": ["task.py", "esc"]}
+    assert ew.sweep(unfetched, "out").cost["to_probe"] == 1 and "did not sit esc" in capsys.readouterr().err
+    assert ew.sweep(unfetched, "out", dry_run=True).cost["to_probe"] == 1
 
 
 def test_effects_are_paired_by_seed_and_averaged_over_other_factors():

@@ -1,12 +1,14 @@
 """Where data live, and writes that either finish or leave nothing."""
 
 import hashlib
+import json
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -25,17 +27,17 @@ def data_home() -> Path:
     return Path(os.environ.get("EARWITNESS_DATA") or platformdirs.user_cache_dir("earwitness"))
 
 
+def as_list(value: object) -> list[Any]:
+    """One or many, as a list. Text, a path, a table, or anything else that is no sequence, is one."""
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str | bytes) else [value]
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 _PARTIAL = re.compile(r"\.partial-[0-9a-f]{8}-(.+)")
-
-
-def _scratch_beside(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
 
 
 def remove_partial_files(folder: Path) -> None:
@@ -48,7 +50,8 @@ def remove_partial_files(folder: Path) -> None:
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    scratch = _scratch_beside(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
     try:
         yield scratch
         scratch.replace(path)
@@ -67,3 +70,13 @@ def check_format(found: object, supported: int, what: str) -> None:
         raise InputError(
             f"{what} has format version {found}, but this release reads up to version {supported}; upgrade earwitness."
         )
+
+
+def read_record(path: Path, version: int, what: str, way_out: str = "") -> dict[str, Any]:
+    """A JSON object with a `format_version` up to `version`. `what` begins a refusal, as in "The run 'a'"."""
+    try:
+        record = dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        raise InputError(f"{what} has no readable {path.name}{way_out and f'; {way_out}'}.") from None
+    check_format(record.get("format_version"), version, what)
+    return record

@@ -1,9 +1,11 @@
 """The user's own code, named as `file.py:function`."""
 
-import importlib.util
+import ast
+import os
 import re
 import sys
 import traceback
+import types
 from pathlib import Path
 
 from earwitness._io.errors import InputError
@@ -26,6 +28,22 @@ def _parts(name: str) -> tuple[Path, str]:
     return Path(match[1]), match[2] or "build"
 
 
+def plugin_files(name: str) -> list[Path]:
+    """The file, the modules that it imports from its folder, and the files that any of them names in full."""
+    found = [_parts(name)[0].resolve()]
+    for file in (each for each in found if each.suffix == ".py"):  # the list grows
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            names = [node.value] if isinstance(node, ast.Constant) and isinstance(node.value, str) else []
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                package = getattr(node, "module", None) or ""
+                modules = [package, *(f"{package}.{each.name}".lstrip(".") for each in node.names)]
+                names = [each.replace(".", "/") + end for each in modules for end in (".py", "/__init__.py")]
+            for path in (folder / each for each in names for folder in (found[0].parent, file.parent, Path())):
+                if os.path.isfile(path) and path.resolve() not in found:  # noqa: PTH113  (any text may be asked about)
+                    found.append(path.resolve())
+    return found
+
+
 def where_it_failed(error: BaseException) -> str:
     """An exception in the user's code as one line, with the last place outside installed packages."""
     frames = traceback.extract_tb(error.__traceback__)
@@ -37,14 +55,15 @@ def where_it_failed(error: BaseException) -> str:
 def build_from_file(name: str) -> object:
     """Run the file, with its folder on the import path as for a script, and call the function."""
     path, function = _parts(name)
-    spec = importlib.util.spec_from_file_location(f"earwitness_plugin_{path.stem}", path)
-    if not path.is_file() or spec is None or spec.loader is None:
+    if not path.is_file():
         raise InputError(f"There is no Python file '{path}'.")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    module = types.ModuleType(f"earwitness_plugin_{path.stem}")
+    module.__file__, sys.modules[module.__name__] = str(path.absolute()), module
     if str(path.resolve().parent) not in sys.path:
         sys.path.append(str(path.resolve().parent))
     try:
-        spec.loader.exec_module(module)
+        # Not imported, since cached bytecode misses an edit that is made within a second and keeps the size.
+        exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
         if not callable(getattr(module, function, None)):
             raise InputError(f"'{path}' defines no function '{function}'.")
         return getattr(module, function)()

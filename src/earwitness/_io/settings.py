@@ -63,6 +63,14 @@ def read_preset(source: str, presets: Path) -> dict[str, Any]:
     return with_changes(read_preset(base, presets), settings) if base else settings
 
 
+def dotted_names(settings: Mapping[str, Any]) -> list[str]:
+    """The full name of each value in nested tables, like `training.steps`."""
+    names = []
+    for key, value in settings.items():
+        names += [f"{key}.{name}" for name in dotted_names(value)] if isinstance(value, Mapping) else [key]
+    return names
+
+
 def with_changes(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A copy with nested tables merged in; a key may be dotted, like `training.steps`."""
     merged = dict(settings)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import earwitness as ew
+from earwitness._io.errors import InputError
 from earwitness.cli import options
 from earwitness.cli.output import as_lines, show
 
@@ -62,8 +63,11 @@ def train(
     named = {
         name: value for name, value in [("scheme", scheme), ("fold", fold), ("format", format)] if value is not None
     }
+    settings = options.settings(changes)
+    for name in named.keys() & settings.keys():
+        raise InputError(f"--{name} and --set {name}=... are the same setting; give one.")
     folder = out or Path("runs", "-".join(["seld", Path(config).stem, *map(str, named.values())]))
-    ew.seld.train(config, data, folder, changes=options.settings(changes) | named, cache=cache, device=device)
+    ew.seld.train(config, data, folder, changes=settings | named, cache=cache, device=device)
     summary = read_summary(folder)
     scores = [_score_table({"validation": summary["validation"]})] if summary["validation"] else []
     show({"system": folder, **summary}, "\n".join([*scores, f"System: {folder}"]), as_json)
@@ -76,6 +80,9 @@ def predict(
     model: Annotated[
         list[str] | None, Option(help="A shipped system or a folder; several are an ensemble. [default: narrow]")
     ] = None,
+    ambisonics: Annotated[
+        str | None, Option(help="The order and gains: n3d, ambix or fuma. [default: what a file says, or else n3d]")
+    ] = None,
     plot: Annotated[Path | None, Option(help="Draw events and directions in this .svg, .pdf or .png file.")] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -84,8 +91,10 @@ def predict(
         from earwitness.seld.figure import check_figure, save_events
         from earwitness.seld.prediction import sound_files
 
-        check_figure(plot, len(sound_files(recordings)))
-    heard = ew.seld.predict(recordings, model or "narrow", out=out)
+        if out.resolve().is_relative_to(plot.resolve()):
+            raise InputError(f"'{plot}' cannot be both the figure and a folder for --out; name another file.")
+        check_figure(plot, sound_files(recordings).values())
+    heard = ew.seld.predict(recordings, model or "narrow", out=out, ambisonics=ambisonics)
     if plot:
         save_events(heard, plot)
     summary = {"out": out, "recordings": len(heard["recording"].cat.categories), "rows": len(heard)}

@@ -1,11 +1,10 @@
 """Run folders: one trained network each, with its config, weights, log and provenance."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from earwitness._io.errors import InputError
-from earwitness._io.files import check_format, sha256
+from earwitness._io.files import read_record, sha256
 from earwitness._io.settings import Settings, read_toml
 
 FORMAT_VERSION = 1
@@ -13,12 +12,7 @@ CONFIG, WEIGHTS, LOG, PROVENANCE = "config.toml", "weights.safetensors", "log.cs
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:
-    try:
-        provenance = dict(json.loads((folder / PROVENANCE).read_text(encoding="utf-8")))
-    except (OSError, ValueError, TypeError):
-        raise InputError(f"The run '{folder}' has no readable {PROVENANCE}.") from None
-    check_format(provenance.get("format_version"), FORMAT_VERSION, f"The run '{folder}'")
-    return provenance
+    return read_record(folder / PROVENANCE, FORMAT_VERSION, f"The run '{folder}'")
 
 
 def has_config(folder: Path, config: Settings) -> bool:
@@ -40,3 +34,18 @@ def find_runs(folder: Path) -> list[Path]:
         if not (run / WEIGHTS).is_file() or sha256(run / WEIGHTS) != provenance.get("weights_sha256"):
             raise InputError(f"The weights in '{run}' are missing or damaged: their checksum does not match.")
     return found
+
+
+def is_trained(run: Path, config: Settings, **facts: object) -> bool:
+    """Whether a run is finished. One that is damaged, or has another config or provenance, is refused."""
+    if not (run / PROVENANCE).is_file():
+        return False
+    provenance = read_provenance(run)
+    finished = bool(provenance.get("finished"))
+    other_facts = any(provenance.get(name, fact) != fact for name, fact in facts.items())
+    if other_facts or (finished and not has_config(run, config)):
+        raise InputError(
+            f"'{run}' was edited, or trained with another config or on other data, and is never overwritten; "
+            "delete it, or write to another folder."
+        )
+    return finished and bool(find_runs(run))

@@ -6,14 +6,13 @@ Both become *rows*: `[n, 4]` of frame, class, azimuth (positive to the left, as 
 import csv
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from earwitness._io.delimited import name_key, open_delimited, read_text
 from earwitness._io.errors import InputError, listed, unknown_name
-from earwitness._io.files import write_text
 from earwitness.seld.grid import FRAME_RATE
 
 LABEL_COLUMNS = ("sound_event_recording", "start_time", "end_time", "ele", "azi", "dist")
@@ -81,5 +80,9 @@ def _valid_rows(text: str, classes: int) -> np.ndarray | None:
     return rows if whole and rows[:, :2].min() >= 0 and rows[:, 1].max() < classes else None
 
 
-def write_submission(rows: np.ndarray, path: Path) -> None:
-    write_text(path, "".join(f"{frame},{kind},{azi},{ele}\n" for frame, kind, azi, ele in rows.astype(int).tolist()))
+def write_submissions(found: Mapping[str, np.ndarray], folder: Path) -> None:
+    """A file for each recording's rows."""
+    folder.mkdir(exist_ok=True)
+    for stem, rows in found.items():
+        lines = (f"{frame},{kind},{azi},{ele}\n" for frame, kind, azi, ele in rows.astype(int).tolist())
+        (folder / f"{stem}.csv").write_text("".join(lines), encoding="utf-8")

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from earwitness._io.errors import InputError
 from earwitness._io.files import PathLike, shipped
-from earwitness._io.settings import Settings, read_preset, with_changes
+from earwitness._io.settings import Settings, dotted_names, read_preset, with_changes
 from earwitness.model.config import FitConfig, ResNetConfig, Share
 from earwitness.seld.layout import Format, Scheme
 
@@ -98,4 +99,19 @@ class SystemConfig(Settings):
 
 def load_config(source: PathLike, changes: Mapping[str, Any] | None = None) -> SystemConfig:
     settings = read_preset(str(source), shipped("seld", "presets"))
-    return SystemConfig.checked(with_changes(settings, changes or {}), f"the config '{source}'")
+    config = SystemConfig.checked(with_changes(settings, changes or {}), f"the config '{source}'")
+    unused = _without_effect(config)
+    for name in (name for name in dotted_names(changes or {}) if name in unused):
+        raise InputError(f"The setting '{name}' would have no effect, as {unused[name]}; leave it out.")
+    return config
+
+
+def _without_effect(config: SystemConfig) -> dict[str, str]:
+    """Settings that the others make idle, with the reason. A preset may hold them, since it serves many runs."""
+    unused = {"detection.training.target_blur_deg": "classes have no directions"}
+    if config.format == "mic":
+        turning = (task for task in TASKS if config.part(task).augmentation.rotate)
+        unused |= {f"{task}.augmentation.rotate": "only ambisonics can be turned" for task in turning}
+    if config.scheme == "all":
+        unused["fold"] = "the scheme 'all' trains on every split"
+    return unused

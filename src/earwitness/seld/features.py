@@ -1,8 +1,10 @@
 """What the models see: `[frames, planes, bands]`, with the four channels' levels first."""
 
 import hashlib
-from collections.abc import Sequence
+import io
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from earwitness.acoustics.audio import read_audio, read_header
 from earwitness.acoustics.signals import fitted_to
 from earwitness.model.spectrogram import MelScale
 from earwitness.seld import grid
+from earwitness.seld.ambisonics import as_n3d, convention_of
 from earwitness.seld.arrays import AMBISONIC_AXES
 from earwitness.seld.config import FeatureConfig
 from earwitness.seld.layout import Format
@@ -27,7 +30,7 @@ _FLOOR = np.float32(1e-13)  # about the noise of 16-bit audio
 _TYPICAL_DB = -85
 SILENCE = (10 * np.log10(_FLOOR) - _TYPICAL_DB) / DB_PER_UNIT
 _FRAMES_AT_ONCE = 32  # few enough to stay in the processor's cache
-_CACHE_VERSION = 1
+_CHECKSUM_BYTES = 32
 
 
 def count_frames(path: Path) -> int:
@@ -39,12 +42,12 @@ def count_frames(path: Path) -> int:
     return int(np.ceil(round(duration_s * grid.FRAME_RATE, 6)))
 
 
-def read_frames(path: Path, first: int, frames: int) -> np.ndarray:
+def read_frames(path: Path, first: int, frames: int, convention: str = "n3d") -> np.ndarray:
     """The audio of some frames, with half a frame of context at each end. Beyond the file lies silence."""
     before = min(first, 1)
     audio = read_audio(path, grid.SAMPLING_RATE, (first - before) / grid.FRAME_RATE, (frames + 2) / grid.FRAME_RATE)
     audio = audio[:, _HOP // 2 :] if before else np.pad(audio, [(0, 0), (_HOP // 2, 0)])
-    return fitted_to(audio, (frames + 1) * _HOP)
+    return fitted_to(as_n3d(audio, convention), (frames + 1) * _HOP)
 
 
 def extract(audio: np.ndarray, config: FeatureConfig, format: Format) -> np.ndarray:
@@ -78,17 +81,22 @@ def _scale(config: FeatureConfig) -> MelScale:
     return MelScale(grid.SAMPLING_RATE, _HOP, config.bands, config.lowest_hz, config.highest_hz)
 
 
-def cached(audio: Sequence[Path], frames: int, config: FeatureConfig, format: Format, folder: Path) -> list[Path]:
-    """A file of each recording's features, cut or padded to `frames`. In half precision, it is smaller than it."""
+def cached(audio: Mapping[Path, str], frames: int, config: FeatureConfig, format: Format, folder: Path) -> list[Path]:
+    """A file of features, cut or padded to `frames`, for each recording in a mapping to their checksums.
+
+    A file ends in a checksum of its own, which NumPy passes over. One that is damaged is made again.
+    """
+    recipe = (version("earwitness"), frames, config, format)
 
     def store(path: Path) -> Path:
-        stat = path.stat()
-        key = repr((_CACHE_VERSION, path.resolve(), stat.st_size, stat.st_mtime_ns, frames, config, format))
-        target = folder / f"{path.stem}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.npy"
-        if not target.is_file():
-            count_frames(path)
+        key = hashlib.sha256(repr((audio[path], recipe)).encode()).hexdigest()
+        target = folder / f"{path.stem}-{key[:16]}.npy"
+        content = target.read_bytes() if target.is_file() else b""
+        if hashlib.sha256(content[:-_CHECKSUM_BYTES]).digest() != content[-_CHECKSUM_BYTES:]:
+            heard = read_frames(path, 0, frames, convention_of(path, format))
+            np.save(encoded := io.BytesIO(), extract(heard, config, format).astype(np.float16))
             with writing(target) as scratch:
-                np.save(scratch, extract(read_frames(path, 0, frames), config, format).astype(np.float16))
+                scratch.write_bytes(encoded.getvalue() + hashlib.sha256(encoded.getvalue()).digest())
         return target
 
     stored = []

@@ -1,5 +1,6 @@
 """Events and their directions over time."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -7,12 +8,13 @@ import pandas as pd
 import plotnine as p9
 
 from earwitness._io.errors import InputError, listed
-from earwitness._io.files import writing
+from earwitness._io.outputs import check_file_replaceable, writing_file
 from earwitness.report import style
 from earwitness.report.drawing import FORMATS, save_plot
 from earwitness.seld.grid import FRAME_RATE
 
 MAX_RECORDINGS = 6
+_COMMAND = "seld predict"
 #: Paul Tol's muted colours, and three more. The top panel names each, so no legend is needed.
 _COLOURS = (
     *("#332288", "#CC6677", "#117733", "#E69F00", "#88CCEE", "#882255"),
@@ -21,7 +23,28 @@ _COLOURS = (
 
 
 def plot_events(predictions: pd.DataFrame) -> p9.composition.Compose:
-    """Each class's activity, azimuth and elevation over time, from the table that `seld.predict` gives."""
+    """Draw each class's activity, azimuth and elevation over time.
+
+    Parameters
+    ----------
+    predictions : pandas.DataFrame
+        What `seld.predict` gives, for up to six recordings.
+
+    Returns
+    -------
+    plotnine.composition.Compose
+        Three panels for each recording. A notebook shows it, and `.save("events.svg")` writes it.
+
+    Raises
+    ------
+    InputError
+        If there are more than six recordings.
+
+    Examples
+    --------
+    >>> heard = ew.crossed(recording=["yard"], time_s=[0, 0.02], event=["dog"], azimuth_deg=[30], elevation_deg=[0])
+    >>> figure = ew.plot_events(heard)
+    """
     recordings, classes = (list(predictions[name].astype("category").cat.categories) for name in ("recording", "event"))
     _check_count(len(recordings))
     stretches = _stretches(predictions).astype(
@@ -66,12 +89,13 @@ def _check_count(recordings: int) -> None:
         raise InputError(f"A figure shows at most {MAX_RECORDINGS} recordings, but got {recordings}; pick some.")
 
 
-def check_figure(path: Path, recordings: int) -> None:
-    _check_count(recordings)
+def check_figure(path: Path, recordings: Collection[Path]) -> None:
+    _check_count(len(recordings))
     if path.suffix[1:] not in FORMATS:
         raise InputError(f"The figure's name must end in one of {listed(FORMATS)}, but got '{path.name}'.")
+    check_file_replaceable(path, _COMMAND, recordings)
 
 
 def save_events(predictions: pd.DataFrame, path: Path) -> None:
-    with writing(path) as scratch:
+    with writing_file(path, _COMMAND) as scratch:
         save_plot(plot_events(predictions), scratch.with_suffix(""), [path.suffix[1:]])

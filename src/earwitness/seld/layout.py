@@ -1,14 +1,13 @@
 """The folders, file names, classes and folds of TAU Spatial Sound Events 2019."""
 
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from earwitness._io.errors import InputError, listed
-from earwitness._io.files import check_format
-from earwitness.seld.grid import FRAMES
+from earwitness._io.files import read_record
+from earwitness.seld.grid import FRAME_RATE, FRAMES
 
 TAU_CLASSES = (
     *("knock", "drawer", "clearthroat", "phone", "keysDrop", "speech"),
@@ -18,6 +17,8 @@ TAU_CLASSES = (
 DESCRIPTION = "dataset.json"
 FORMAT_VERSION = 1
 SPLITS = (1, 2, 3, 4)
+#: How far an event may run past its recording's scored length. The challenge's labels do so by up to 2.4 s.
+OVERHANG_S = 5
 
 Format = Literal["foa", "mic"]
 Scheme = Literal["development", "evaluation", "all"]
@@ -50,13 +51,21 @@ def describe(root: Path) -> Description:
     path = root / DESCRIPTION
     if not path.is_file():
         return Description()
-    try:
-        stored = json.loads(path.read_bytes())
-        description = Description(tuple(map(str, stored["classes"])), int(stored["frames"]))
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"'{path}' must be JSON with the keys format_version, classes and frames.") from None
-    check_format(stored.get("format_version"), FORMAT_VERSION, f"'{path}'")
-    return description
+    stored = read_record(path, FORMAT_VERSION, f"The data set '{root}'")
+    classes, frames = stored.get("classes"), stored.get("frames")
+    if not (isinstance(classes, list) and classes and isinstance(frames, int | float) and frames >= 1):
+        raise InputError(f"'{path}' must be JSON with format_version, a list of classes and a number of frames.")
+    return Description(tuple(map(str, classes)), int(frames))
+
+
+def check_length(path: Path, frames: int, last_end_s: float, last_start_s: float = 0) -> None:
+    """Refuse a file that goes on beyond the frames that count, since the rest would be dropped."""
+    length_s = frames / FRAME_RATE
+    if last_start_s >= length_s or last_end_s > length_s + OVERHANG_S:
+        raise InputError(
+            f"'{path}' runs to {last_end_s:g} s, but only {length_s:g} s of a recording count; give the recordings' "
+            f"length in frames of 20 ms, in {DESCRIPTION} or to `seld score` with --frames."
+        )
 
 
 def number_in(stem: str, part: Literal["split", "ov"]) -> int | None:

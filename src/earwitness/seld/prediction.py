@@ -1,23 +1,25 @@
 """What a trained system hears in four-channel recordings of any length."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from earwitness import space
-from earwitness._io.errors import InputError
-from earwitness._io.files import PathLike
+from earwitness._io.errors import InputError, listed
+from earwitness._io.files import PathLike, as_list
 from earwitness._io.outputs import check_replaceable, writing_folder
-from earwitness._io.progress import progress
+from earwitness._io.progress import note, progress
 from earwitness.acoustics.audio import AUDIO_SUFFIXES
 from earwitness.seld import features, grid, layout
-from earwitness.seld.annotations import write_submission
+from earwitness.seld.ambisonics import convention_of
+from earwitness.seld.annotations import write_submissions
 from earwitness.seld.config import TASKS, FeatureConfig
 from earwitness.seld.decoding import Probabilities, decode
 from earwitness.seld.system import System, load_systems, shared_decoding
 
+COMMAND = "seld predict"
 #: Frames heard at once, and at each end of them. Both are whole sequences, so the seams leave no trace.
 _BLOCK, _CONTEXT = 4096, 512
 
@@ -27,35 +29,54 @@ def predict(
     model: PathLike | Sequence[PathLike] = "narrow",
     *,
     out: PathLike | None = None,
+    ambisonics: str | None = None,
 ) -> pd.DataFrame:
-    """A row for each source in each frame: `recording`, `time_s`, `event`, `azimuth_deg` and `elevation_deg`.
-
-    Azimuth is positive to the right in this table, and to the left in the challenge's files.
+    """Say what sounds when, and from where, in four-channel recordings.
 
     Parameters
     ----------
-    recordings : sound files, or folders of them.
-    model : a shipped system or a trained one's folder. Several are an ensemble, whose probabilities are averaged.
-    out : a folder for one submission file a recording.
+    recordings : path or sequence of paths
+        Sound files at any rate and of up to 24 hours, or folders of them.
+    model : str, path, or a sequence of them
+        A shipped system (`narrow`, `crnn`) or a trained one's folder. Several are an ensemble, whose probabilities
+        are averaged.
+    out : path, optional
+        A folder for one submission file a recording. As in the challenge, these count azimuth to the left.
+    ambisonics : {"n3d", "ambix", "fuma"}, optional
+        The channels' order and gains: W, Y, Z, X with N3D or with SN3D gains, or Furse-Malham's W, X, Y, Z. By
+        default it is what each file says of itself, and `n3d` if it says nothing.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each source in each frame of 20 ms: `recording`, `time_s`, `event`, `azimuth_deg` (positive to the
+        right) and `elevation_deg`.
+
+    Raises
+    ------
+    InputError
+        If a file has not four channels, or contradicts `ambisonics` or the system's format; or if `out` holds anything
+        but unedited predictions.
+
+    Examples
+    --------
+    A hiss from the left, in AmbiX:
+
+    >>> import soundfile
+    >>> hiss = np.random.default_rng(0).normal(0, 0.01, (48_000, 1))
+    >>> soundfile.write("left.wav", hiss * [1, 1, 0, 0], 48_000)
+    >>> heard = ew.seld.predict("left.wav", ambisonics="ambix")
+    >>> heard[["azimuth_deg", "elevation_deg"]].median().tolist()
+    [-90.0, 0.0]
     """
-    paths = sound_files(_as_list(recordings))
-    frames = {stem: features.count_frames(path) for stem, path in paths.items()}
-    systems = load_systems(_as_list(model))
-    _check_format(paths, systems[0].config.format)
+    paths, systems = sound_files(as_list(recordings)), load_systems(as_list(model))
+    inputs = [*paths.values(), *(each.folder for each in systems)]
     if out is not None:
-        check_replaceable(Path(out))
-    found = {}
-    with progress("Listening", sum(frames.values())) as advance:
-        for stem, path in paths.items():
-            blocks = []
-            for first in range(0, frames[stem], _BLOCK):
-                blocks.append(_block_rows(path, first, frames[stem], systems))
-                advance(min(_BLOCK, frames[stem] - first))
-            found[stem] = np.concatenate(blocks)
+        check_replaceable(Path(out), COMMAND, inputs)
+    found = hear(paths, systems, ambisonics)
     if out is not None:
-        with writing_folder(Path(out)) as scratch:
-            for stem, rows in found.items():
-                write_submission(rows, scratch / f"{stem}.csv")
+        with writing_folder(Path(out), COMMAND, inputs) as scratch:
+            write_submissions(found, scratch)
     rows, recording = np.concatenate([*found.values()]), np.arange(len(found)).repeat([*map(len, found.values())])
     return pd.DataFrame(
         {
@@ -68,14 +89,31 @@ def predict(
     )
 
 
-def _as_list(given: PathLike | Sequence[PathLike]) -> list[PathLike]:
-    return [given] if isinstance(given, str) or not isinstance(given, Sequence) else list(given)
+def hear(paths: Mapping[str, Path], systems: Sequence[System], ambisonics: str | None = None) -> dict[str, np.ndarray]:
+    """Each recording's rows, as in a submission file."""
+    frames, format = {stem: features.count_frames(path) for stem, path in paths.items()}, systems[0].config.format
+    _check_format(paths, format)
+    conventions = {stem: convention_of(path, format, ambisonics) for stem, path in paths.items()}
+    if ambisonics is None and (
+        marked := [f"'{stem}' as {each}" for stem, each in conventions.items() if each != "n3d"]
+    ):
+        note(f"As the files say, reading {listed(marked)}.")
+    found = {}
+    with progress("Listening", sum(frames.values())) as advance:
+        for stem, path in paths.items():
+            blocks = []
+            for first in range(0, frames[stem], _BLOCK):
+                blocks.append(_block_rows(path, conventions[stem], first, frames[stem], systems))
+                advance(min(_BLOCK, frames[stem] - first))
+            found[stem] = np.concatenate(blocks)
+    return found
 
 
 def sound_files(given: Sequence[PathLike]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for each in map(Path, given):
-        for stem, path in (layout.files_by_stem(each, AUDIO_SUFFIXES) if each.is_dir() else {each.stem: each}).items():
+        files = layout.files_by_stem(each, [*AUDIO_SUFFIXES, ".amb"]) if each.is_dir() else {each.stem: each}
+        for stem, path in files.items():
             if found.setdefault(stem, path) != path:
                 raise InputError(f"'{found[stem]}' and '{path}' have the same name, as would their predictions.")
     if not found:
@@ -83,7 +121,7 @@ def sound_files(given: Sequence[PathLike]) -> dict[str, Path]:
     return found
 
 
-def _check_format(paths: dict[str, Path], format: layout.Format) -> None:
+def _check_format(paths: Mapping[str, Path], format: layout.Format) -> None:
     """Nothing in the audio tells the formats apart for certain, but the data set's folders do."""
     for path in paths.values():
         named, _, part = path.resolve().parent.name.partition("_")
@@ -91,9 +129,9 @@ def _check_format(paths: dict[str, Path], format: layout.Format) -> None:
             raise InputError(f"'{path}' lies in a folder of {named} recordings, but the system learned from {format}.")
 
 
-def _block_rows(path: Path, first: int, frames: int, systems: Sequence[System]) -> np.ndarray:
+def _block_rows(path: Path, convention: str, first: int, frames: int, systems: Sequence[System]) -> np.ndarray:
     start = max(0, first - _CONTEXT)
-    audio = features.read_frames(path, start, min(frames, first + _BLOCK + _CONTEXT) - start)
+    audio = features.read_frames(path, start, min(frames, first + _BLOCK + _CONTEXT) - start, convention)
     extracted: dict[FeatureConfig, np.ndarray] = {}
     heard = {}
     for task in TASKS:

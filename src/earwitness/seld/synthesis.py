@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import fft
 
 from earwitness._io.errors import InputError, unknown_name
-from earwitness._io.files import PathLike, write_text
+from earwitness._io.files import PathLike, as_list, write_text
 from earwitness._io.outputs import check_replaceable, writing_folder
 from earwitness._io.progress import progress
 from earwitness._io.seeds import generator
@@ -24,6 +24,7 @@ from earwitness.seld.annotations import LABEL_COLUMNS
 from earwitness.seld.arrays import Array
 from earwitness.seld.events import EventBank, choose_classes
 
+COMMAND = "seld synth"
 #: Sizes in metres, and reverberation times in seconds.
 ROOMS = (((9, 7, 3.5), 0.3), ((12, 8, 3.2), 0.45), ((24, 6, 4), 0.55), ((15, 11, 4.5), 0.65), ((22, 15, 7), 0.9))
 #: As in the real set, sources at 2 m stay within 20 degrees of the horizon.
@@ -60,20 +61,57 @@ def synth(
     classes: Sequence[str] = (),
     seed: int = 0,
 ) -> Path:
-    """Write four development splits and an evaluation set, with no source recording in two of them.
+    """Write a data set in the layout of TAU 2019, from real sounds in simulated rooms.
+
+    It has four development splits and an evaluation set, with no source recording in two of them.
 
     Parameters
     ----------
-    recordings : how many in each of the five; the real set has 100.
-    classes : categories or kinds of the corpus `sounds`.
+    out : path
+        The data set's folder.
+    sounds : str or path, optional
+        A corpus. By default the full one if it has been fetched, or else the starter set.
+    recordings : int
+        How many in each of the five parts, up to 10,000. The real set has 100.
+    duration_s : float
+        A recording's length, from 3 to 600 s.
+    formats : sequence of {"foa", "mic"}
+        First-order ambisonics, the tetrahedral microphones, or both.
+    classes : sequence of str
+        Categories or kinds of the corpus. By default the challenge's or the shipped system's if it has them, or else
+        its categories with five or more recordings.
+    seed : int
+        The same seed gives the same files.
+
+    Returns
+    -------
+    pathlib.Path
+        The data set's folder.
+
+    Raises
+    ------
+    InputError
+        If a class has too few recordings, the disk too little room, or `out` anything but an unedited synthetic set.
+
+    Examples
+    --------
+    >>> data = ew.seld.synth("data", sounds="starter", recordings=1, duration_s=3, formats="foa", classes="nature")
+    >>> [path.name for path in (data / "foa_eval").iterdir()]
+    ['split0_1.wav']
     """
-    folder, formats = Path(out), [formats] if isinstance(formats, str) else list(dict.fromkeys(formats))
-    splits, frames = (*layout.SPLITS, _EVALUATION_SPLIT), round(duration_s * grid.FRAME_RATE)
-    _check_request(folder, recordings, duration_s, formats, len(splits))
+    folder, formats = Path(out), list(dict.fromkeys(as_list(formats)))
+    splits = (*layout.SPLITS, _EVALUATION_SPLIT)
+    _check_request(folder, recordings, duration_s, formats, len(splits), seed)
+    frames = round(duration_s * grid.FRAME_RATE)
     corpus, samples = load_corpus(sounds), frames * _RATE // grid.FRAME_RATE
-    classes = choose_classes(corpus, classes, len(splits))
+    inputs = [corpus.root, *(corpus.root / path for path in corpus.clips["path"])]
+    check_replaceable(folder, COMMAND, inputs)
+    classes = choose_classes(corpus, as_list(classes), len(splits))
     bank = EventBank(corpus, classes, splits, seed)
-    with writing_folder(folder) as scratch, progress("Synthesising", recordings * len(splits)) as advance:
+    with (
+        writing_folder(folder, COMMAND, inputs) as scratch,
+        progress("Synthesising", recordings * len(splits)) as advance,
+    ):
         for room in range(min(len(ROOMS), recordings)):
             places = {name: _Place(room, Array(name), samples, seed) for name in formats}  # type: ignore[arg-type]
             for split, number in ((s, n) for s in splits for n in range(room, recordings, len(ROOMS))):
@@ -94,14 +132,17 @@ def synth(
     return folder
 
 
-def _check_request(folder: Path, recordings: int, duration_s: float, formats: list[str], splits: int) -> None:
+def _check_request(
+    folder: Path, recordings: int, duration_s: float, formats: list[str], splits: int, seed: int
+) -> None:
     for name in set(formats or [""]) - set(get_args(layout.Format)):
         raise unknown_name("format", name, get_args(layout.Format))
     if not (1 <= recordings <= 10_000 and 3 <= duration_s <= 600):
         raise InputError(f"A split takes 1 to 10,000 recordings of 3 to 600 s, but got {recordings} of {duration_s} s.")
-    check_replaceable(folder)
+    if seed < 0:
+        raise InputError(f"The seed must not be negative, but got {seed}.")
     needed = splits * recordings * len(formats) * duration_s * _RATE * 4 * 2
-    free = shutil.disk_usage(next(each for each in folder.resolve().parents if each.exists())).free
+    free = shutil.disk_usage(next(each for each in (folder, *folder.resolve().parents) if each.exists())).free
     if needed > free:
         raise InputError(f"The data set needs {needed / 1e9:.1f} GB, but only {free / 1e9:.1f} GB are free.")
 

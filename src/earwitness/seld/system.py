@@ -1,6 +1,5 @@
 """A trained system's folder: its config, a run folder for each of its two models, and what was tuned."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 import torch
 
 from earwitness._io.errors import InputError, unknown_name
-from earwitness._io.files import PathLike, check_format, shipped
+from earwitness._io.files import PathLike, read_record, shipped
 from earwitness.model import runs
 from earwitness.model.run_folder import load_weights
 from earwitness.seld.config import TASKS, Decoding, SystemConfig, Task, load_config
@@ -22,6 +21,7 @@ SUMMARY = "system.json"
 
 @dataclass(frozen=True)
 class System:
+    folder: Path
     config: SystemConfig
     classes: tuple[str, ...]
     decoding: Decoding
@@ -29,18 +29,14 @@ class System:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    try:
-        summary = dict(json.loads((folder / SUMMARY).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        raise InputError(
-            f"'{folder}' has no readable {SUMMARY}; if it is unfinished, repeat its `earwitness seld train` command."
-        ) from None
-    check_format(summary.get("format_version"), FORMAT_VERSION, f"The system '{folder}'")
-    return summary
+    way_out = "if it is unfinished, repeat its `earwitness seld train` command"
+    return read_record(folder / SUMMARY, FORMAT_VERSION, f"The system '{folder}'", way_out)
 
 
 def load_network(folder: Path, config: SystemConfig, task: Task, classes: int) -> FrameNetwork:
     (run,) = runs.find_runs(folder / task)
+    if not runs.has_config(run, config.part(task)):
+        raise InputError(f"'{run}' was trained with other settings than '{folder / runs.CONFIG}' has; undo the edit.")
     with torch.random.fork_rng([]):
         return load_weights(FrameNetwork(config, task, classes), run)
 
@@ -56,7 +52,7 @@ def load_systems(models: Sequence[PathLike]) -> list[System]:
         summary, config = read_summary(folder), load_config(folder / runs.CONFIG)
         networks = {task: load_network(folder, config, task, len(summary["classes"])) for task in TASKS}
         decoding = Decoding.checked(summary["decoding"], f"'{folder / SUMMARY}'")
-        systems.append(System(config, tuple(summary["classes"]), decoding, networks))
+        systems.append(System(folder, config, tuple(summary["classes"]), decoding, networks))
     if len({(each.classes, each.config.format) for each in systems}) != 1:
         raise InputError("Name one system, or several that have the same classes and the same format.")
     return systems

@@ -3,35 +3,50 @@
 import json
 import sys
 import threading
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from earwitness._io.errors import InputError
+from earwitness._io.files import read_record, sha256, write_text
 from earwitness._io.machine import end_with
-from earwitness._io.outputs import writing_folder
+from earwitness._io.outputs import is_whole, writing_folder
 from earwitness._io.tables import write_csv
 from earwitness.analysis.effects import statistics
 from earwitness.analysis.observers import Observer
+from earwitness.listeners.protocol import Model
 from earwitness.model import runs
 from earwitness.model.loading import lesion, load_model
 from earwitness.model.recipe import train
-from earwitness.probing.probe import probe
+from earwitness.probing.probe import Heard, probe
 from earwitness.studies.published import published_people
 from earwitness.sweeps.plan import NONE, Job
 from earwitness.tasks.trial_table import HUMAN
 
 FORMAT_VERSION = 1
-MEASURES = "measures.csv"
+COMMAND = "sweep"
+MEASURES, _RECORD = "measures.csv", "job.json"
 _one_job_a_process = threading.Lock()  # torch's random state and thread count are the process's
 
 
 def is_trained(job: Job) -> bool:
-    return (job.run / runs.PROVENANCE).is_file() and runs.read_provenance(job.run)["finished"]
+    return runs.is_trained(job.run, job.config, seed=job.config.seed, corpus_sha256=job.corpus_sha256)
+
+
+def read_probe(job: Job) -> dict[str, Any] | None:
+    """The record of the job's probe, if that is whole and was made with the weights that the run has now."""
+    if not (is_trained(job) and is_whole(job.probe)):
+        return None
+    record = read_record(job.probe / _RECORD, FORMAT_VERSION, f"The probe '{job.probe}'")
+    return record if record["weights_sha256"] == sha256(job.run / runs.WEIGHTS) else None
 
 
 def is_finished(job: Job) -> bool:
-    return (job.probe / MEASURES).is_file()
+    """A probe that skipped an experiment is not, since the data that it lacked may have been fetched."""
+    record = read_probe(job)
+    return record is not None and not record["skipped"]
 
 
 def run_job(description: str) -> None:
@@ -44,10 +59,28 @@ def run_job(description: str) -> None:
             return
         torch.set_num_threads(job.cores)
         if not is_trained(job):
+            _check_files(job)
             train(job.config, job.run, sounds=job.sounds, device=job.device)
         intact = replace(load_model(job.run), name="network")
         models = {name: intact if name == NONE else lesion(intact, name) for name in job.lesions}
         heard = probe(list(models.values()), job.experiments, sounds=job.sounds, scale=job.scale)
+    _check_files(job)
+    measures = pd.DataFrame(_measure_rows(heard, models), columns=["lesion", "experiment", "measure", "value"])
+    skipped = sorted({f"{row.experiment} ({row.reason.rstrip('.')})" for row in heard.skipped.itertuples()})
+    record = {"format_version": FORMAT_VERSION, "weights_sha256": sha256(job.run / runs.WEIGHTS), "skipped": skipped}
+    with writing_folder(job.probe, COMMAND) as folder:
+        heard.write_trials(folder)
+        write_csv(measures.assign(format_version=FORMAT_VERSION), folder / MEASURES)
+        write_text(folder / _RECORD, json.dumps(record, indent=2) + "\n")
+
+
+def _check_files(job: Job) -> None:
+    for path in (path for path, checksum in job.files.items() if sha256(path) != checksum):
+        raise InputError(f"'{path}' changed while the sweep ran")
+
+
+def _measure_rows(heard: Heard, models: Mapping[str, Model]) -> list[tuple[str, str, str, float]]:
+    """The lesion, experiment, measure and value of each statistic."""
     rows = []
     for outcome in heard.outcomes:
         experiment, people = outcome.experiment, published_people(outcome.experiment.name)
@@ -56,13 +89,8 @@ def run_job(description: str) -> None:
             if model.name in outcome.measures:
                 observer = Observer(model.name, experiment, outcome.measures[model.name])
                 for measure, statistic in statistics(observer, humans, by_condition=True).items():
-                    rows.append((FORMAT_VERSION, name, experiment.name, measure, statistic(observer.wide)[0]))
-    with writing_folder(job.probe) as folder:
-        heard.write_trials(folder)
-        write_csv(
-            pd.DataFrame(rows, columns=["format_version", "lesion", "experiment", "measure", "value"]),
-            folder / MEASURES,
-        )
+                    rows.append((name, experiment.name, measure, statistic(observer.wide)[0]))
+    return rows
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -11,11 +12,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from earwitness._io.errors import InputError
-from earwitness._io.files import PathLike
-from earwitness._io.settings import Settings, read_toml, with_changes
-from earwitness.acoustics.corpus import load_corpus
-from earwitness.acoustics.sofa import load_head
+from earwitness._io.errors import InputError, listed
+from earwitness._io.files import PathLike, sha256
+from earwitness._io.plugins import is_plugin, plugin_files
+from earwitness._io.settings import Settings, dotted_names, read_toml, with_changes
+from earwitness.acoustics.corpus import Corpus, load_corpus
+from earwitness.acoustics.sofa import MIRRORED, load_head
 from earwitness.experiments.battery import load_experiments
 from earwitness.listeners.lesions import lesion_changes
 from earwitness.model.config import Config, presets
@@ -24,7 +26,9 @@ from earwitness.tasks.trial_table import label
 
 MAX_RUNS = 10_000
 NONE = "none"
-_RESERVED = ("seed", "experiment", "measure", "value")
+_RESERVED = ("seed", "experiment", "measure", "value", "run", "probe", "format_version")
+
+Levels = dict[str, dict[str, Any]]
 
 
 class SweepFile(Settings):
@@ -49,6 +53,9 @@ class Job(Settings):
 
     config: Config
     sounds: str
+    corpus_sha256: str
+    #: The checksums of the user's heads and experiments, which the folders' names stand for.
+    files: dict[Path, str]
     run: Path
     probe: Path
     lesions: tuple[str, ...]
@@ -70,19 +77,24 @@ def _fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:10]
 
 
-def _factors(given: Mapping[str, Any], prefix: str = "") -> dict[str, dict[str, dict[str, Any]]]:
+def _factors(given: Mapping[str, Any], prefix: str = "") -> dict[str, Levels]:
     """Each factor's levels, with the settings that each one changes. TOML nests an unquoted dotted name."""
     found = {}
     for key, levels in given.items():
         name = prefix + key
         if isinstance(levels, list):
+            if name in found:
+                raise InputError(f"The factor '{name}' is given twice; keep one.")
             found[name] = {label(each): {name: each} for each in levels}
             if len(found[name]) != len(levels) or len(levels) < 2:
                 raise InputError(f"The factor '{name}' needs two or more levels, all different.")
         elif not isinstance(levels, Mapping):
             raise InputError(f"The factor '{name}' needs a list of levels; a single value belongs under [set].")
         elif name.split(".")[0] in Config.model_fields:
-            found |= _factors(levels, f"{name}.")
+            inner = _factors(levels, f"{name}.")
+            if not inner or inner.keys() & found.keys():
+                raise InputError(f"The factor '{name}' is empty, or repeats a setting; give each one list of levels.")
+            found |= inner
         elif (
             len(levels) > 1
             and all(isinstance(each, Mapping) for each in levels.values())
@@ -107,39 +119,44 @@ def plan_sweep(study: PathLike | Mapping[str, Any], out: Path, sounds: PathLike 
     factors = _factors(file.factors)
     if not factors or len(set(file.seeds)) < len(file.seeds):
         raise InputError("A sweep needs at least one entry under [factors], and seeds that all differ.")
+    _check_all_are_used(file.set, factors)
     lesions = tuple(factors.get("lesion", [NONE]))
     trained = {name: levels for name, levels in factors.items() if name != "lesion"}
     if (runs := prod(map(len, trained.values())) * len(file.seeds)) > MAX_RUNS:
         raise InputError(f"The sweep has {runs:,} runs, more than the limit of {MAX_RUNS:,}.")
-    experiments = tuple(str((folder / name).resolve()) if ".py" in name else name for name in file.experiments)
-    load_experiments(experiments)
-    beside = file.sounds and (folder / file.sounds).is_dir()
-    corpus = load_corpus(sounds or (folder / str(file.sounds) if beside else file.sounds))
-    source = (
-        str(corpus.root.resolve())
-        if corpus.name not in ("starter", "corpus") or beside or Path(str(sounds)).is_dir()
-        else corpus.name
-    )
-    jobs = []
+    experiments = tuple(str((folder / name).resolve()) if is_plugin(name) else name for name in file.experiments)
+    if len(load_experiments(experiments)) < len(experiments):
+        raise InputError(f"Two of the experiments {listed(file.experiments)} have the same name; keep one.")
+    corpus, source = _sounds(file.sounds, folder, sounds)
+    probed = _checksums(path for name in experiments if is_plugin(name) for path in plugin_files(name))
+    probed |= _head_files(lesion_changes(each).get("head") for each in lesions if each != NONE)
+    jobs, conditions = [], dict[str, dict[str, str]]()
     for combination in product(*trained.values()):
-        levels, changes = dict(zip(trained, combination, strict=True)), dict(file.set)
+        levels, changes = dict(zip(trained, combination, strict=True)), with_changes({}, file.set)
         for name, level in levels.items():
             changes = with_changes(changes, trained[name][level])
-        born_with = changes.pop("birth_lesion", NONE)
+        born_with = str(changes.pop("birth_lesion", NONE))
         base = file.base if file.base in presets() else folder / file.base
         config = training_config(base, changes, () if born_with == NONE else [born_with])
-        _check(config, lesions)
+        _check_lesions(config, born_with, lesions)
         for split in ("train", "valid"):
             corpus.split(split, config.categories)
+        # Folders are named by content, so an edited study reuses the runs that it shares and no others.
+        heads, tested_through = _head_files(config.world.heads), _head_files([config.head])
+        network = _fingerprint(config.model_dump(mode="json", exclude={"seed", "fitted"}), corpus.hash, *heads.values())
+        if (twin := conditions.setdefault(network, levels)) != levels:
+            raise InputError(f"The levels {twin} and {levels} train the same network; change or drop one.")
+        probe = _fingerprint(
+            version("earwitness"), lesions, file.experiments, file.scale, *(probed | tested_through).values()
+        )
         for seed in file.seeds:
-            # Folders are named by content, so an edited study reuses the runs that it shares and no others.
-            run = f"{_fingerprint(config.model_dump(mode='json', exclude={'seed', 'fitted'}), corpus.hash)}-seed{seed}"
-            probe = f"{run}-{_fingerprint(lesions, experiments, file.scale)}"
             job = Job(
                 config=config.model_copy(update={"seed": seed}),
                 sounds=source,
-                run=out.resolve() / "runs" / run,
-                probe=out.resolve() / "probes" / probe,
+                corpus_sha256=corpus.hash,
+                files=probed | heads | tested_through,
+                run=out.resolve() / "runs" / f"{network}-seed{seed}",
+                probe=out.resolve() / "probes" / f"{network}-seed{seed}-{probe}",
                 lesions=lesions,
                 experiments=experiments,
                 scale=file.scale,
@@ -150,8 +167,63 @@ def plan_sweep(study: PathLike | Mapping[str, Any], out: Path, sounds: PathLike 
     return Plan(list(factors), jobs)
 
 
-def _check(config: Config, lesions: tuple[str, ...]) -> None:
-    for head in config.world.heads:
-        load_head(head)
-    for lesion in (each for each in lesions if each != NONE):
-        config.lesioned(lesion_changes(lesion))
+def _sounds(in_file: str | None, folder: Path, given: PathLike | None) -> tuple[Corpus, str]:
+    """The corpus, and a name for it that holds in any working folder."""
+    named = folder / in_file if in_file and (folder / in_file).is_dir() else in_file
+    source = named if given is None else given
+    corpus = load_corpus(source)
+    if given is not None and named is not None and load_corpus(named).root.resolve() != corpus.root.resolve():
+        raise InputError(f"The sweep names the sounds '{in_file}', but '{given}' was given too; keep one.")
+    return corpus, str(corpus.root.resolve()) if source and Path(source).is_dir() else corpus.name
+
+
+def _checksums(paths: Iterable[Path]) -> dict[Path, str]:
+    return {path.resolve(): sha256(path) for path in paths}
+
+
+def _head_files(heads: Iterable[str | None]) -> dict[Path, str]:
+    """Of the user's own heads, once each has been found to load. A public head's name stands for its content."""
+    names = list(filter(None, heads))
+    for name in names:
+        load_head(name)
+    return _checksums(filter(Path.is_file, (Path(name.removesuffix(MIRRORED)) for name in names)))
+
+
+def _check_all_are_used(shared: Mapping[str, Any], factors: Mapping[str, Levels]) -> None:
+    """Refuse a setting that another would override in every run, or that a sweep sets in its own way."""
+    tables = {"[set]": [shared]} | {f"the factor '{name}'": [*each.values()] for name, each in factors.items()}
+    tables.pop("the factor 'lesion'", None)
+    owners: dict[str, str] = {}
+    for place, levels in tables.items():
+        names = [dotted_names(each) for each in levels]
+        for name in dict.fromkeys(name for level in names for name in level):
+            if name in ("seed", "lesion"):
+                way = "under seeds" if name == "seed" else "as the factor 'lesion', or use birth_lesion"
+                raise InputError(f"'{name}' cannot be set in {place}; list them {way}.")
+            if any(level.count(name) > 1 for level in names):
+                raise InputError(f"'{name}' is given twice in {place}; keep one.")
+            if name in owners and (owners[name] != "[set]" or all(name in level for level in names)):
+                raise InputError(f"'{name}' is set by both {owners[name]} and {place}; keep one.")
+            owners[name] = place
+
+
+def _check_lesions(config: Config, born_with: str, lesions: tuple[str, ...]) -> None:
+    """A lesion at test comes on top of those from birth, which it can neither undo nor replace."""
+
+    def kinds(names: Iterable[str]) -> set[str]:
+        parts = (name.partition(":") for name in names)
+        return {f"{kind}:{rest.partition('=')[0]}" if kind == "silence" else kind for kind, _, rest in parts}
+
+    from_birth = kinds(
+        [*born_with.split("+"), *config.impairments, *(f"silence:{n}" for n, _ in config.network.silenced)]
+    )
+    tested: dict[Config, str] = {}
+    for lesion in lesions:
+        for kind in kinds(lesion.split("+")) & from_birth - {NONE, "head"}:
+            raise InputError(
+                f"The lesion '{lesion}' would stack on the '{kind}' that some networks have from birth, so the cells "
+                "would not be those that the levels name; sweep each in a file of its own."
+            )
+        lesioned = config if lesion == NONE else config.lesioned(lesion_changes(lesion))
+        if (twin := tested.setdefault(lesioned, lesion)) != lesion:
+            raise InputError(f"The lesions '{twin}' and '{lesion}' leave some networks the same; change or drop one.")

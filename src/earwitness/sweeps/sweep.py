@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,9 +13,10 @@ from typing import Any
 import pandas as pd
 
 from earwitness._io.errors import InputError, listed, unknown_name
-from earwitness._io.files import PathLike, check_format
+from earwitness._io.files import PathLike
 from earwitness._io.outputs import check_replaceable, writing_folder
 from earwitness._io.progress import note
+from earwitness._io.tables import unguarded
 from earwitness.analysis.factors import factor_effects
 from earwitness.listeners.protocol import Model
 from earwitness.model.config import Config
@@ -29,17 +31,57 @@ Failure = str | None
 
 @dataclass(frozen=True, repr=False)
 class Sweep:
-    """`measures` has a row for each network, lesion and measure; `r` and `nrmse` are its likeness to people."""
+    """What `sweep` gives: each network's measures, and the effects of the factors.
+
+    Attributes
+    ----------
+    folder : pathlib.Path
+        Holds `runs`, `probes` and `results`.
+    factors : list of str
+        The factors' names.
+    cost : dict
+        The number of `runs`, and what was left when the call began: `to_train`, `to_probe`, `training_scenes`, and an
+        estimate of `training_minutes`.
+    measures : pandas.DataFrame
+        A column for each factor, then `seed`, `experiment`, `measure` and `value`. The measures `r` and `nrmse` are a
+        network's likeness to people. It is empty after a dry run.
+    runs : pandas.DataFrame
+        Each run's levels and `seed`, with its `run` and `probe` folders inside `folder`.
+
+    Examples
+    --------
+    >>> measures = ew.crossed(lesion=["none", "no_itd"], seed=[1, 2, 3], experiment=["azimuth"], measure=["error"])
+    >>> measures["value"] = np.where(measures["lesion"] == "none", 5, 8) + measures["seed"] ** 2 * measures.index / 100
+    >>> made_up = ew.Sweep(folder=None, factors=["lesion"], cost={}, measures=measures, runs=pd.DataFrame())
+    >>> made_up.effects()[["level", "baseline", "difference"]].round()
+        level baseline  difference
+    0  no_itd     none         3.0
+    """
 
     folder: Path
     factors: list[str]
     cost: dict[str, Any]
     measures: pd.DataFrame
-    #: Each run's levels and seed, with its `run` and `probe` folders inside `folder`.
     runs: pd.DataFrame
 
     def model(self, levels: Mapping[str, object]) -> Model:
-        """The seeds of one training condition as a model, to compare with people or to probe further."""
+        """The seeds of one training condition as a model, to compare with people or to probe further.
+
+        Parameters
+        ----------
+        levels : mapping
+            A level for each factor that changes training, like `{"world.room_share": 0.7}`.
+
+        Returns
+        -------
+        Model
+            A network for each seed, with no lesion at test.
+
+        Raises
+        ------
+        InputError
+            If a factor or level is unknown, or a factor is left out.
+        """
         chosen = _at(self.runs, levels, [name for name in self.factors if name != "lesion"])
         if chosen["seed"].duplicated().any():
             raise InputError("Give a level for every factor that changes training, so that one condition is left.")
@@ -52,7 +94,26 @@ class Sweep:
         )
 
     def effects(self, at: Mapping[str, object] | None = None) -> pd.DataFrame:
-        """Each factor's effect on each measure: over all levels of the others, or `at` some of them."""
+        """Each level against its factor's first, by a t test paired by seed, for every measure.
+
+        Parameters
+        ----------
+        at : mapping, optional
+            Levels at which to hold some factors. The effects are averaged over the rest.
+
+        Returns
+        -------
+        pandas.DataFrame
+            What `stats.factor_effects` gives: the `difference` in the measure's units, with its 95% interval, and `p`
+            corrected by Benjamini-Hochberg within the factor.
+
+        Raises
+        ------
+        InputError
+            If a factor or level is unknown.
+        """
+        if self.measures.empty:
+            raise InputError("A dry run has no measures; run the sweep without dry_run.")
         others = [name for name in self.factors if name not in (at or {})]
         return factor_effects(_at(self.measures, at or {}, self.factors), others)
 
@@ -78,15 +139,49 @@ def sweep(
     scheduler: str | None = None,
     dry_run: bool = False,
 ) -> Sweep:
-    """Run what is left of a study. Finished runs are kept, so the same call carries on after any failure.
+    """Cross factors with seeds: train each network, probe it, and test each factor's effects.
 
-    With a Dask `scheduler`, the workers must see `out` and the sounds at the same paths as this process.
+    Finished runs and probes are kept, so the same call carries on after any failure.
+
+    Parameters
+    ----------
+    study : path or mapping
+        A sweep's TOML file, or its content.
+    out : path
+        The folder for `runs`, `probes` and `results`.
+    sounds : str or path, optional
+        The corpus, if the study names none. By default the full one if it has been fetched, or else the starter set.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers see `out` and the study's files at the same paths.
+    dry_run : bool
+        Check the study and the scheduler, and tell the cost, but run nothing.
+
+    Returns
+    -------
+    Sweep
+        The measures, effects, runs and cost.
+
+    Raises
+    ------
+    InputError
+        Before any training, if a setting is wrong or would have no effect, two levels give the same network, or a
+        stored run, probe or result was edited. At the end, if any run failed.
+
+    Examples
+    --------
+    >>> small = {f"network.{part}_widths": [4] for part in ("ear", "shared", "what", "where")}
+    >>> small |= {"training.batch_size": 1, "world.heads": ["kemar"]}
+    >>> study = {"seeds": [1, 2, 3], "set": small, "factors": {"world.room_share": [0, 0.7]}}
+    >>> ew.sweep(study, "rooms", dry_run=True)
+    <Sweep of world.room_share: 6 runs in 'rooms'>
     """
     folder = Path(out)
     plan = plan_sweep(study, folder, sounds)
-    check_replaceable(folder / "results")
-    jobs = list({job.probe: job for _, job in plan.jobs}.values())
+    check_replaceable(folder / "results", sweep_job.COMMAND)
+    jobs = [job for _, job in plan.jobs]
     waiting = [job for job in jobs if not sweep_job.is_finished(job)]
+    for job in waiting:
+        check_replaceable(job.probe, sweep_job.COMMAND)
     cost = _cost(jobs, waiting)
     note(
         f"{cost['runs']} runs, of which {cost['to_train']} are left to train ({cost['training_scenes']:,} "
@@ -97,23 +192,30 @@ def sweep(
         for levels, job in plan.jobs
     )
     if dry_run:
+        if scheduler:
+            _run([], scheduler)
         return Sweep(folder, plan.factors, cost, pd.DataFrame(), runs)
-    failures = []
-    for done, (job, failure) in enumerate(_on_cluster(waiting, scheduler) if scheduler else _here(waiting), 1):
-        note(f"[{done}/{len(waiting)}] {job.run.name}: {failure or 'finished'}")
-        failures += [f"{job.run.name} ({failure})"] if failure else []
-    if failures:
-        raise InputError(
-            f"{len(failures)} of {len(jobs)} runs failed: {listed(failures, 3)}; the others are kept, so "
-            "repeat the sweep to retry."
-        )
-    result = Sweep(folder, plan.factors, cost, _measures(plan), runs)
-    tables = {"measures": result.measures, "effects": result.effects(), "runs": runs}
-    with writing_folder(folder / "results") as results:
+    with writing_folder(folder / "results", sweep_job.COMMAND) as results:  # which keeps a second sweep out meanwhile
+        if failures := _run(waiting, scheduler):
+            raise InputError(
+                f"{len(failures)} of {len(jobs)} runs failed: {listed(failures, 3)}; the others are kept, so "
+                "repeat the sweep to retry."
+            )
+        result = Sweep(folder, plan.factors, cost, _measures(plan), runs)
+        tables = {"measures": result.measures, "effects": result.effects(), "runs": runs}
         write_tables(
             {name: table.assign(format_version=sweep_job.FORMAT_VERSION) for name, table in tables.items()}, results
         )
     return result
+
+
+def _run(jobs: Sequence[Job], scheduler: str | None) -> list[str]:
+    """Do the jobs, and give the failures."""
+    failures = []
+    for done, (job, failure) in enumerate(_on_cluster(jobs, scheduler) if scheduler else _here(jobs), 1):
+        note(f"[{done}/{len(jobs)}] {job.run.name}: {failure or 'finished'}")
+        failures += [f"{job.run.name} ({failure})"] if failure else []
+    return failures
 
 
 def _cost(jobs: Sequence[Job], waiting: Sequence[Job]) -> dict[str, Any]:
@@ -179,10 +281,18 @@ def _on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[tuple[Job, Fail
 
 
 def _measures(plan: Plan) -> pd.DataFrame:
-    tables = []
+    tables, skipped = [], Counter[str]()
     for levels, job in plan.jobs:
-        table = pd.read_csv(job.probe / sweep_job.MEASURES, keep_default_na=False, na_values={"value": [""]})
-        for version in table["format_version"].unique():
-            check_format(version, sweep_job.FORMAT_VERSION, f"'{job.probe}'")
-        tables.append(table.assign(**levels, seed=job.config.seed))
+        if (record := sweep_job.read_probe(job)) is None:
+            raise InputError(f"'{job.probe}' changed while the sweep ran; delete it, and repeat the sweep.")
+        skipped.update(record["skipped"])
+        table = pd.read_csv(job.probe / sweep_job.MEASURES, dtype=str, na_filter=False).apply(unguarded)
+        tables.append(
+            table.assign(**levels, seed=job.config.seed, value=table["value"].replace("", "nan").astype(float))
+        )
+    left_out = listed(f"{count} of {len(tables)} runs did not sit {why}" for why, count in skipped.items())
+    if not any(map(len, tables)):
+        raise InputError(f"The sweep has no measures, as {left_out}.")
+    if skipped:
+        note(f"Left out of the measures: {left_out}.")
     return pd.concat(tables, ignore_index=True)[[*plan.factors, "seed", "experiment", "measure", "value"]]
