@@ -27,7 +27,7 @@ ONE_SOURCE = ew.Experiment(
     stimulus=natural_scene,
     answers={"response_azimuth": ew.Point()},
     measures=lambda t: ew.means(
-        t, "all", error=abs(ew.lateral_error(t["target_azimuth"].astype(float), t["response_azimuth"]))
+        t, "all", error=abs(ew.lateral_error(t["target_azimuth"].str[0], t["response_azimuth"]))
     ),
     panels=(ew.Panel("error", "Error (°)"),),
 )

@@ -9,7 +9,8 @@ from sklearn.metrics import cohen_kappa_score
 
 from earwitness import crossed, stats
 from earwitness.analysis.contrasts import overall_verdict
-from earwitness.studies.published import published_people
+from earwitness.experiments.battery import load_experiment
+from earwitness.studies.published import published_responses
 
 PEOPLE = np.array([4.1, 2.0, 6.3, 5.5, 3.2, 4.8, 7.0, 1.9])
 NETWORKS = np.array([4.0, 4.6, 4.3, 3.9, 4.9])
@@ -62,7 +63,7 @@ def test_error_rates_are_held_in_a_small_calibration():
 
 def test_real_listeners_posing_as_the_model_are_rarely_called_different():
     each = (
-        published_people("azimuth")
+        next(published_responses(load_experiment("azimuth")))
         .measures.query("condition == 'all'")
         .pivot(index="listener", columns="measure", values="value")
     )

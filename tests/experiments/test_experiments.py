@@ -10,15 +10,17 @@ from scipy.special import ndtr, ndtri
 import earwitness as ew
 from earwitness.acoustics.scene import Recording
 from earwitness.experiments import cue_weights
-from earwitness.experiments.battery import BATTERY, load_experiment
+from earwitness.experiments.battery import battery, load_experiment
 from earwitness.experiments.experiment import Context
 from earwitness.listeners import readout
 from earwitness.listeners.hearing import hear
 from earwitness.listeners.protocol import CATEGORIES
-from earwitness.probing.runner import prepare, with_responses
+from earwitness.probing.runner import prepare
 from earwitness.studies.catalogue import corpus_manifest
-from earwitness.tasks import measures as scoring
-from earwitness.tasks.answers import Sitting
+from earwitness.tasks.answer import Block
+from earwitness.tasks.marking import paired
+from earwitness.tasks.thresholds import rising_thresholds
+from earwitness.trials.responses import answered
 
 GRID = np.arange(-90, 91, 5.0)
 THRESHOLD_IN_SDS = ndtri(0.5**0.5) * 2**0.5  # of two noisy intervals, at 70.7% correct
@@ -37,19 +39,17 @@ class Oracle(ew.Listener):
 def told(name, percept_of, scale=1.0):
     experiment = load_experiment(name)
     session = prepare(experiment, Context(scale=scale))
-    percepts = [
-        ew.Percept.combine([percept_of(scene) for scene in scenes], np.array)
-        for scenes in zip(*session.scenes, strict=True)
-    ]
-    sitting = Sitting(Oracle(), session.sheet, percepts, lambda: 0.1, np.random.default_rng(0))
+    sounds = session.seeds.shape[1]
+    percepts = [ew.Percept.combine(list(map(percept_of, session.scenes[n::sounds])), np.array) for n in range(sounds)]
+    block = Block(Oracle(), session.sheet, percepts, lambda: 0.1, np.random.default_rng(0))
     given = {
         "azimuth": "azimuth_deg",
         "directions": "direction_scores",
         "categories": "category_scores",
         "features": "features",
     }
-    responses = {c: a.decide(sitting) for c, a in experiment.answers.items() if given[a.needs] in percepts[0].parts()}
-    trials = with_responses(experiment, session.sheet, responses, "oracle", "oracle")
+    responses = {c: a.decide(block) for c, a in experiment.answers.items() if given[a.needs] in percepts[0].parts()}
+    trials = answered(experiment, session.sheet, responses, "oracle")
     return experiment.measure(trials).set_index(["measure", "condition"])["value"].sort_index()
 
 
@@ -190,7 +190,7 @@ def test_esc_for_a_listener_whose_features_tell_the_kind(all_fetched):
     assert len(measures["accuracy"]) == 10 and (measures == 1).all()
 
 
-@pytest.mark.parametrize("name", BATTERY)
+@pytest.mark.parametrize("name", battery())
 def test_every_experiment_has_a_citation_a_protocol_and_a_figure(name):
     experiment = load_experiment(name)
     assert experiment.name == name and experiment.citation and experiment.protocol and experiment.panels
@@ -200,11 +200,13 @@ def test_a_threshold_is_not_lost_when_large_differences_are_heard_reversed():
     trials = ew.crossed(200, listener=["a"], level=[5, 10, 20, 40, 80, 160], target_choice=["left"])
     chance = np.where(trials["level"] > 100, 0.2, ndtr(trials["level"] / 30))
     trials["response_choice"] = np.where(np.random.default_rng(0).random(len(trials)) < chance, "left", "right")
-    assert scoring.thresholds(trials, "level", []).item() == pytest.approx(30 * ndtri(0.5**0.5), rel=0.2)
+    assert rising_thresholds(trials, "level", []).item() == pytest.approx(30 * ndtri(0.5**0.5), rel=0.2)
 
 
 def test_sources_are_matched_by_the_hungarian_method():
-    target, response = scoring.matched_responses(pd.Series(["-10 10", "0 50 90"]), pd.Series(["30 0", "85 5"]))
+    target, response = paired(
+        pd.DataFrame({"target_azimuth": [(-10, 10), (0, 50, 90)], "response_azimuth": [(30, 0), (85, 5)]})
+    )
     np.testing.assert_array_equal(target, [[-10, 10, np.nan], [0, 50, 90]])
     np.testing.assert_array_equal(response, [[0, 30, np.nan], [5, np.nan, 85]])
 

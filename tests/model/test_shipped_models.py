@@ -62,6 +62,6 @@ def test_the_recorded_trials_are_what_the_networks_answer(all_fetched, name):
 
 def test_without_the_audio_only_shipped_networks_use_recorded_trials(tiny_run):
     heard = ew.probe(["reference", tiny_run, "reference+no_itd"], "categories")
-    assert len(heard.trials) == 5 * 165 and "recorded" in heard.outcomes[0].caveats["reference"][0]
+    assert len(heard.trials) == 5 * 165 and "recorded" in heard.responses[0].caveats[0]
     assert heard.skipped["model"].tolist() == ["tiny", "reference+no_itd"]
     assert heard.skipped["reason"].str.contains("earwitness data fetch natsound165").all()

@@ -7,8 +7,9 @@ from lab import simulated_trials
 
 import earwitness as ew
 from earwitness import space
-from earwitness.analysis.compare import read_sheets
 from earwitness.listeners.readout import strongest_directions
+from earwitness.probing.heard import Heard
+from earwitness.probing.sheets import read_sheets
 
 
 def by_level(audio):
@@ -91,7 +92,8 @@ def test_duplex_gives_the_same_measures_in_process_and_by_wav(duplex, tmp_path, 
     )
     columns = ["measure", "condition", "value"]
     direct, by_wav = (
-        each.profiles[columns] for each in (ew.probe(duplex, experiment, scale=0.03, seed=4), read_sheets("filled.csv"))
+        each.profiles[columns]
+        for each in (ew.probe(duplex, experiment, scale=0.03, seed=4), Heard(list(read_sheets("filled.csv"))))
     )
     pd.testing.assert_frame_equal(direct, by_wav)
 
@@ -117,6 +119,6 @@ def test_the_round_trip_for_a_study_of_ones_own(duplex, tmp_path, cli):
 def test_marks_on_a_sheet_tell_nothing_from_missed_and_bad_answers_are_named(tmp_path):
     sheet = pd.read_csv(ew.stimuli("concurrency", tmp_path / "out", sampling_rate=8000, scale=0.02), dtype=str)
     sheet["response_azimuth"] = ["nothing", "", *sheet["target_azimuth"][2:]]
-    assert read_sheets(sheet).trials["response_status"][:3].tolist() == ["nothing", "missed", "answered"]
+    assert next(read_sheets(sheet)).trials["response_status"][:3].tolist() == ["nothing", "missed", "answered"]
     with pytest.raises(ew.InputError, match=r"Line 1 .* 'front'"):
-        read_sheets(sheet.replace("nothing", "front"))
+        next(read_sheets(sheet.replace("nothing", "front")))

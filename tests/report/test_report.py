@@ -92,7 +92,7 @@ def test_a_report_never_replaces_what_is_not_its_own(heard, tmp_path, monkeypatc
 
 def test_users_text_stays_text(tmp_path):
     conditions = [r"$\frac{é$", "<script>alert(1)</script>"]
-    people = pd.concat(simulated_trials(3, 1, seed).assign(room=room) for seed, room in enumerate(conditions))
+    people = pd.concat(simulated_trials(3, 1, seed).assign(condition=room) for seed, room in enumerate(conditions))
     people["listener"] = people["listener"].replace({"P0": "=1+1", "P1": "<script>"})
     page = ew.compare(humans=people, responses=people).report(tmp_path / "out").read_text(encoding="utf-8")
     assert "<script" not in page and all(text in unescape(page) for text in conditions)

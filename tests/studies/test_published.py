@@ -7,8 +7,12 @@ from conftest import ROOT
 
 from earwitness import stats
 from earwitness.experiments.battery import CLASSICS, load_experiment
-from earwitness.studies import esc, llado2022, natsound165, riedel2025, saddler2024
-from earwitness.studies.published import published_people, rebuild_human_data
+from earwitness.studies import llado2022, natsound165, piczak2015, riedel2025, saddler2024
+from earwitness.studies.published import published_responses, rebuild_human_data
+
+
+def published_people(name):
+    return next(published_responses(load_experiment(name)))
 
 
 def means(experiment):
@@ -57,7 +61,7 @@ def test_trial_counts(shared):
 
 
 def test_esc_sheets(shared):
-    trials = esc.read(shared / "human").assign(correct=lambda table: table["target"] == table["response"])
+    trials = piczak2015.read(shared / "human").assign(correct=lambda table: table["target"] == table["response"])
     whole, held_out = (
         each.groupby("set")["correct"].agg(["mean", "size"]).to_numpy()
         for each in (trials, trials.query("split == 'eval'"))

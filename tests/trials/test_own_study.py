@@ -10,7 +10,7 @@ import earwitness as ew
 QUICK = {"scale": 0.1}
 
 
-def two_conditions(name="device", levels=("open", "covered")):
+def two_conditions(name="condition", levels=("open", "covered")):
     return pd.concat(
         [simulated_trials(seed=n, blur=1 + n).assign(**{name: level}) for n, level in enumerate(levels)],
         ignore_index=True,
@@ -27,19 +27,19 @@ def mean_errors(table, factor):
     return error.groupby([table["listener"], table[factor]]).mean().unstack()
 
 
-def test_conditions_are_split_without_being_asked_and_bookkeeping_is_named():
+def test_a_column_called_condition_is_split_and_others_are_named():
     table = two_conditions().assign(block=lambda t: t.index % 3, hemifield=lambda t: np.sign(t["target_azimuth"]))
     result = ew.describe(table)
-    assert (result["factors"], result["pooled_over"]) == ({"device": ["covered", "open"]}, ["block", "hemifield"])
-    assert result["conditions"][1]["side_error_deg"] == pytest.approx(errors(table.query("device == 'open'"))[1])
-    assert ew.describe(table, pool="device", by="block")["factors"] == {"block": ["0", "1", "2"]}
+    assert (result["factors"], result["pooled_over"]) == ({"condition": ["covered", "open"]}, ["block", "hemifield"])
+    assert result["conditions"][1]["side_error_deg"] == pytest.approx(errors(table.query("condition == 'open'"))[1])
+    assert ew.describe(table, pool="condition", by="block")["factors"] == {"block": ["0", "1", "2"]}
 
 
 def test_a_contrast_is_paired_where_listeners_repeat():
     table = two_conditions()
     row, each = (
-        contrast(ew.compare(humans=table, contrasts="cost = device: covered - open"), "cost"),
-        mean_errors(table, "device"),
+        contrast(ew.compare(humans=table, contrasts="cost = condition: covered - open"), "cost"),
+        mean_errors(table, "condition"),
     )
     expected = scipy.stats.ttest_rel(each["covered"], each["open"])
     assert (row["t"], row["p_unadjusted"], row["verdict"]) == (
@@ -63,9 +63,9 @@ def test_ids_that_recur_between_groups_are_different_people():
 
 def test_a_sound_level_or_a_sound_file_is_a_factor_like_any_other():
     table = two_conditions("level", (40, 70))
-    assert ew.describe(table)["factors"] == {"level": ["40", "70"]}
+    assert ew.describe(table, by="level")["factors"] == {"level": ["40", "70"]}
     assert contrast(ew.compare(humans=table, contrasts="slope level"), "slope level")["human_effect"] > 0
-    assert list(ew.describe(two_conditions("wav", ("a.wav", "b.wav")))["factors"]) == ["wav"]
+    assert list(ew.describe(two_conditions("wav", ("a.wav", "b.wav")), by="wav")["factors"]) == ["wav"]
 
 
 def test_slopes_and_negative_levels():
@@ -114,13 +114,13 @@ def test_conditions_with_the_same_audio_are_not_simulated(duplex):
 
 def test_a_study_file_makes_conditions_differ(duplex, tmp_path):
     (tmp_path / "study.toml").write_text(
-        '[stimulus]\nduration_s = 0.1\n[levels.device.covered]\nmasker = "diffuse"\nsnr_db = -20\n'
+        '[stimulus]\nduration_s = 0.1\n[levels.condition.covered]\nmasker = "diffuse"\nsnr_db = -20\n'
     )
     result = ew.compare(
         duplex,
         two_conditions(),
         study=tmp_path / "study.toml",
-        contrasts="cost = device: covered - open",
+        contrasts="cost = condition: covered - open",
         probing=QUICK,
     )
     assert contrast(result, "cost", "duplex")["model_effect"] > 10
@@ -194,11 +194,11 @@ def test_a_model_names_the_studys_own_sounds(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"contrasts": "device: open - coverd"}, "subtract one level"),
-        ({"contrasts": "slope device"}, "numeric"),
-        ({"by": "devise"}, "did you mean 'device'"),
+        ({"contrasts": "condition: open - coverd"}, "subtract one level"),
+        ({"contrasts": "slope condition"}, "numeric"),
+        ({"by": "conditon"}, "did you mean 'condition'"),
         ({"study": {"stimulus": {"levl_db": 60}}}, "did you mean 'level_db'"),
-        ({"study": {"levels": {"device": {"shut": {}}}}}, "shut"),
+        ({"study": {"levels": {"condition": {"shut": {}}}}}, "shut"),
         ({"study": {"stimulus": {"snr_db": 0}}}, "no masker"),
         ({"margins": {"front": 1}}, "front_error"),
     ],

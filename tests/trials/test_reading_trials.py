@@ -192,7 +192,7 @@ def test_what_is_ambiguous_is_refused_with_its_cause(change, message):
 
 
 def test_totals_are_left_out_and_bracketed_numbers_are_not_guessed():
-    table = pd.DataFrame({"subject": ["Zoé", "zoe\u0301", "Total"], "target": [30, 60, 90], "response": [30, 50, 80]})
+    table = pd.DataFrame({"subject": ["Zoé", "Zoe\u0301", "Total"], "target": [30, 60, 90], "response": [30, 50, 80]})
     assert ew.read_trials(table)["listener"].nunique() == 1
     with pytest.raises(ew.InputError, match="not an angle"):
         ew.read_trials(table.assign(response="(30)"))

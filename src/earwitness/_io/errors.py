@@ -1,15 +1,28 @@
 """Errors that are the user's to fix."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 
 
 class InputError(ValueError):
-    """A mistake in what the user gave us, told in one sentence."""
+    """A mistake in what the user gave us, told in one sentence.
+
+    Examples
+    --------
+    >>> try:
+    ...     ew.crossed(0, level=[1]).pipe(ew.read_trials)
+    ... except ew.InputError as error:
+    ...     print(error)
+    There must be from 1 to 20,000,000 rows of trials, but there are 0.
+    """
 
 
 class UnavailableError(InputError):
     """An experiment cannot be run, because the model lacks an ability or data are not fetched."""
+
+
+def not_fetched(dataset: str) -> UnavailableError:
+    return UnavailableError(f"It needs data that are not here; run `earwitness data fetch {dataset}`.")
 
 
 def unknown_name(what: str, name: object, allowed: Iterable[object]) -> InputError:
@@ -22,7 +35,11 @@ def unknown_name(what: str, name: object, allowed: Iterable[object]) -> InputErr
 
 def refuse_given(reason: str, **options: object) -> None:
     """Refuse the options that were given (not None, nor empty) where they would have no effect."""
-    if given := [name for name, value in options.items() if value is not None and value not in ((), [], {}, "")]:
+    if given := [
+        name
+        for name, value in options.items()
+        if value is not None and not (isinstance(value, Sized) and not len(value))
+    ]:
         raise InputError(f"{listed(given)} cannot be used here: {reason}.")
 
 

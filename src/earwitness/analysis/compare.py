@@ -1,49 +1,31 @@
 """Comparing models with published listeners, or with the user's own."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from earwitness._io.delimited import name_key
-from earwitness._io.errors import InputError, unknown_name
+from earwitness._io.errors import InputError, refuse_given, unknown_name
 from earwitness._io.files import PathLike
-from earwitness._io.outputs import writing_folder
 from earwitness._io.progress import note
-from earwitness.analysis.comparison import compare_outcomes
+from earwitness.analysis.comparison import tabulate
 from earwitness.analysis.result import Result
-from earwitness.experiments.battery import load_experiment, load_experiments, planned_contrasts
-from earwitness.experiments.experiment import Context, Experiment
+from earwitness.experiments.battery import ExperimentsLike, battery, load_experiments
 from earwitness.model.loading import ModelLike
-from earwitness.probing import sheets
-from earwitness.probing.outcome import FROM_TABLE, ModelFacts, Outcome
-from earwitness.probing.probe import ExperimentsLike, Heard, make_context, probe, sit
-from earwitness.probing.runner import null_trials, prepare
-from earwitness.studies.catalogue import fetched_folder
-from earwitness.studies.published import TRIAL_READERS, published_people
-from earwitness.tasks.trial_table import HUMAN, MISSED
-from earwitness.trials.description import describe_trials
-from earwitness.trials.design import Design, cells_like
-from earwitness.trials.reader import Source, load_rows, read_trials, where_in_file
-from earwitness.trials.study import OwnStudy, build_study
-
-
-def _trials(source: Source) -> pd.DataFrame:
-    return source if isinstance(source, pd.DataFrame) and "reading" in source.attrs else read_trials(source)
-
-
-def describe(trials: Source, **design: Any) -> dict[str, Any]:
-    """How a trial table is read and divided, with its means over listeners. `design` is as for `compare`."""
-    return describe_trials(_trials(trials), Design(**design))
-
-
-def study_trials(name: str) -> pd.DataFrame:
-    """The single trials of a published study that has been fetched: `llado2022` or `riedel2025`."""
-    if name not in TRIAL_READERS:
-        raise unknown_name("study with trials", name, TRIAL_READERS)
-    return TRIAL_READERS[name](fetched_folder(name))
+from earwitness.probing.heard import Heard
+from earwitness.probing.probe import probe, sit
+from earwitness.probing.sheets import read_sheets
+from earwitness.studies.published import published_responses
+from earwitness.trials.description import pooling_notes
+from earwitness.trials.design import Divided
+from earwitness.trials.other_table import responses_like
+from earwitness.trials.own_study import own_study, people_in
+from earwitness.trials.reader import read
+from earwitness.trials.responses import Responses, by_experiment, models_in
+from earwitness.trials.rows import Source
+from earwitness.trials.study_file import StudyFile, declared, load_study
 
 
 def compare(
@@ -55,168 +37,117 @@ def compare(
     experiments: ExperimentsLike = None,
     margins: Mapping[str, float] | None = None,
     probing: Mapping[str, Any] | None = None,
-    **design: Any,
+    **options: Any,
 ) -> Result:
     """Compare models with people.
 
     Parameters
     ----------
-    heard : what `probe` gave, or models. With `humans`, its models sit that study instead.
-    humans : your own trials, from `read_trials` or as a file; by default the published listeners.
-    responses : in place of a model, a filled sheet from `stimuli`, or with `humans` any table of trials.
-    study : with `humans`, a study file that says what was played.
-    experiments : which experiments models sit; with `humans`, your own experiment that scores those trials.
-    margins : margins of equivalence by contrast, in place of the SD of people.
-    probing : for models that are yet to be probed, the options of `probe`, such as `seed` and `lesions`.
-    design : with `humans`: `by`, `pool`, `between`, `within`, `contrasts`, `front_deg` and `side_deg`.
+    heard : Heard, model, or a list of models, optional
+        What `probe` gave, or models to probe. With `humans`, its models sit that study instead.
+    humans : path, DataFrame, or a list of them, optional
+        Your own trials; by default, the published listeners. Alone, they are tested against zero.
+    responses : path, DataFrame, or a list of them, optional
+        In place of a model: a filled sheet from `stimuli`, or with `humans` any table of trials.
+    study : path or mapping, optional
+        With `humans`, a study file: how the table is read and divided, and what was played.
+    experiments : str, Experiment, or a list of them, optional
+        Which experiments to compare; with `humans`, your own experiment that scores those trials.
+    margins : mapping, optional
+        Margins of equivalence by contrast, in its unit, in place of the SD of people.
+    probing : mapping, optional
+        For models that are yet to be probed, the options of `probe`, such as `seed` and `lesions`.
+    **options
+        Those of `read_trials`, and with `humans` the design: `by` and `pool`, the columns to analyse level by level
+        or to pool over; `between` and `within`, the factors whose levels have different people though ids recur, or
+        the same people; `contrasts`, like ``"device: quest - open"`` or ``"slope snr"``; and `front_deg` and
+        `side_deg`, the degrees from straight ahead that count as front and as side.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        If an option would have no effect, or a table's meaning is neither certain nor declared.
+
+    Examples
+    --------
+    >>> result = ew.compare("duplex", experiments="azimuth", probing={"scale": 0.05})
+    >>> result.scorecard[["model", "verdict"]].iloc[0].tolist()
+    ['duplex', 'at floor']
     """
-    if heard is not None and responses is not None:
-        raise InputError("Give either a model or a table of responses, not both.")
+    plan, divided, people = load_study(study, **options), None, list[Responses]()
     if humans is not None:
-        return _with_own(
-            heard, _trials(humans), responses, Design(**design), study, experiments, margins or {}, probing or {}
+        trials = read(humans, plan.reading)
+        divided, people = (
+            people_in(load_experiments(experiments), trials, plan) if experiments else own_study(trials, plan)
         )
-    if study is not None or Design(**design) != Design():
-        raise InputError("A study file, factors and contrasts describe your own trials; give those with --human.")
-    if responses is not None:
-        heard = read_sheets(responses, experiments)
-    elif heard is None:
-        raise InputError("There is nothing to compare: give a model, responses, or human trials.")
-    elif not isinstance(heard, Heard):
-        heard = probe(heard, experiments, **(probing or {}))
-    people = {each.experiment.name: published_people(each.experiment.name) for each in heard.outcomes}
-    return _result(heard, people, planned_contrasts(), margins or {})
-
-
-def _result(
-    heard: Heard, people: Mapping, planned: Sequence[str], margins: Mapping[str, float], reading: Any = None
-) -> Result:
-    known = [c.name for each in heard.outcomes for c in each.experiment.contrasts]
-    for name, margin in margins.items():
-        if name not in {*known, *planned, *(each.split(" [")[0] for each in known)}:
-            raise unknown_name("contrast for a margin", name, known)
-        if not margin > 0:
-            raise InputError(f"The margin for '{name}' must be positive, but got {margin}.")
-    tables = compare_outcomes(heard.outcomes, people, heard.facts, planned, margins, heard.context.seed)
-    return Result(**vars(tables), heard=heard, people=people, planned=planned, reading=reading)
-
-
-def _with_own(
-    heard: Heard | ModelLike | Sequence[ModelLike] | None,
-    trials: pd.DataFrame,
-    responses: Source | None,
-    design: Design,
-    study: PathLike | Mapping | None,
-    experiments: ExperimentsLike,
-    margins: Mapping[str, float],
-    probing: Mapping[str, Any],
-) -> Result:
-    own = build_study(trials, design, study, load_experiments(experiments) if experiments else ())
-    if own.divided.factors:
-        note(f"Analysing each level of {', '.join(own.divided.factors)} separately; --pool joins a factor's levels.")
-    if own.divided.pooled:
-        note(f"Pooling over {', '.join(own.divided.pooled)}; --by separates a column's levels.")
-    if responses is not None:
-        heard = read_sheets(responses, own.experiments) if experiments else _responses_to(own, _trials(responses))
-    elif heard is None:
-        heard = Heard([Outcome(each, pd.DataFrame()) for each in own.experiments], [], Context())
-    elif isinstance(heard, Heard) and not heard.models:
-        raise InputError("Stored trials cannot sit another study; give the model itself.")
-    elif isinstance(heard, Heard):
-        heard = sit(heard.models, own.experiments, heard.context)
+        for text in [*trials.attrs["reading"].not_read, *pooling_notes(divided)]:
+            note(text)
     else:
-        heard = probe(heard, own.experiments, **probing)
-    return _result(heard, own.people, (), margins, trials.attrs["reading"])
+        unused = declared(plan.design) | (declared(plan.reading) if responses is None else {})
+        refuse_given("it describes your own trials, so give those with --human", study=study, **unused)
+    if heard is None or isinstance(heard, Heard):
+        refuse_given("no model is left to probe", **(probing or {}))
+    if responses is not None:
+        refuse_given("a table of responses stands in its place", model=heard)
+        heard, people = _from_tables(responses, people, divided, plan, experiments)
+    elif heard is not None:
+        heard = _from_models(heard, [each.experiment for each in people] or experiments, bool(people), probing or {})
+    elif not people:
+        raise InputError("There is nothing to compare: give a model, responses, or human trials.")
+    heard = heard or Heard()
+    everyone = [*people, *heard.responses] if people else list(_with_published(heard))
+    _check_margins(margins or {}, everyone)
+    family = 0 if people else sum(len(each.contrasts) for each in battery().values())
+    tables = tabulate(everyone, margins or {}, family, heard.record.get("seed", 0))
+    return Result(**tables, responses=everyone, heard=heard, study=plan, pooled=list(divided.pooled) if divided else [])
 
 
-def _name_for(origin: str) -> str:
-    stem = Path(origin.strip("'")).stem if origin.startswith("'") else "responses"
-    return "responses" if stem in ("trials", HUMAN) or stem.startswith("table ") else stem
+def _from_models(
+    heard: Heard | ModelLike | Sequence[ModelLike], experiments: ExperimentsLike, anew: bool, probing: Mapping[str, Any]
+) -> Heard:
+    if not isinstance(heard, Heard):
+        known = list(inspect.signature(probe).parameters)[2:]
+        for name in probing.keys() - known:
+            raise unknown_name("option for probing", name, known)
+        return probe(heard, experiments, **probing)
+    if anew and not heard.models:
+        raise InputError("Stored trials cannot sit another study; give the model itself.")
+    return sit(heard.models, load_experiments(experiments), heard.context) if anew else heard.only(experiments)
 
 
-def _responses_to(own: OwnStudy, table: pd.DataFrame) -> Heard:
-    """A table's listeners stand as a model's networks. Only a sheet of ours was heard as our audio."""
-    name, is_sheet = _name_for(table.attrs["reading"].origin), "stimulus_number" in table
-    table = cells_like(table, own.divided).assign(observer=name)
-    table.attrs = {}
-    outcomes = []
-    for task, experiment in zip(own.tasks, own.experiments, strict=True):
-        experiment = experiment if is_sheet else replace(experiment, not_simulated=frozenset())
-        if f"response_{task.attribute}" not in table:
-            outcomes.append(Outcome(experiment, pd.DataFrame(), {name: f"its table has no response_{task.attribute}"}))
-            continue
-        rows = task.trials_of(table).drop(columns=["trial", "experiment", "format_version"], errors="ignore")
-        target, response = f"target_{task.attribute}", f"response_{task.attribute}"
-        if task.answer.form == "angle" and any(rows[column].dtype.kind != "f" for column in (target, response)):
-            raise InputError("The responses list several directions a trial, where people's trials have one.")
-        people = own.people[experiment.name].trials
-        assert people is not None
-        rows, caveats = task.like_people(rows, people)
-        rows = rows.sort_values(["cell", target, response], ignore_index=True)
-        if missed := int((rows["response_status"] == MISSED).sum()):
-            caveats.append(f"{missed} of its {len(rows)} trials have no answer, and are left out")
-        sheet = rows.iloc[:: 1 + len(rows) // 20_000].drop(
-            columns=["observer", "listener", "pointed_azimuth"], errors="ignore"
+def _from_tables(
+    source: Source, people: list[Responses], divided: Divided | None, plan: StudyFile, experiments: ExperimentsLike
+) -> tuple[Heard, list[Responses]]:
+    if divided is None or experiments:
+        found = read_sheets(
+            source, [each.experiment for each in people] or experiments, None if people else plan.reading
         )
-        everyone = pd.concat([rows, *null_trials(experiment, sheet, 0)], ignore_index=True)
-        outcomes.append(Outcome(experiment, everyone, caveats={name: caveats}))
-    if all(outcome.skipped for outcome in outcomes):
-        raise InputError("The responses and the people's trials hold different kinds of answer.")
-    return Heard(outcomes, [ModelFacts(name, table["listener"].nunique(), FROM_TABLE)], Context())
+        return Heard(list(found)), people
+    table: pd.DataFrame = read(source, plan.reading, borrowed=True)
+    if "stimulus_number" not in table:  # only a sheet of ours was heard as our audio
+        people = [replace(each, experiment=replace(each.experiment, not_simulated=frozenset())) for each in people]
+    return Heard(list(responses_like(people, divided, table))), people
 
 
-def read_sheets(source: Source, experiments: ExperimentsLike = None) -> Heard:
-    """Filled sheets from `stimuli`, as if a model had been probed. Pass an experiment of your own again."""
-    table, reading = load_rows(source, sheets.BOOKKEEPING)
-    table = table.rename(columns=lambda name: name.strip().lower().replace(" ", "_") if name_key(name) else name)
-    if not {"format_version", "experiment", "trial"} <= set(table):
-        raise InputError(
-            f"{reading.origin} is not a sheet from `earwitness stimuli`; to compare it with people, add --human."
-        )
-    if (stray := table["experiment"] == "").any():
-        raise InputError(f"{where_in_file(stray)} names no experiment; remove it if it is not a trial.")
-    given = {each.name: each for each in load_experiments(experiments)} if experiments else {}
-    name, outcomes = _name_for(reading.origin), []
-    for experiment, rows in table.groupby(table["experiment"].str.lower()):
-        if experiment.startswith("your_"):
-            raise InputError(f"{reading.origin} is a sheet for your own study; give that study's trials with --human.")
-        rows = rows.loc[:, (rows != "").any() | (rows.columns == "listener")]
-        outcomes.append(
-            sheets.read_responses(rows, given.get(experiment) or load_experiment(experiment), name, where_in_file)
-        )
-    networks = max(outcome.by_observer[name]["listener"].nunique() for outcome in outcomes)
-    return Heard(outcomes, [ModelFacts(name, networks, FROM_TABLE)], Context())
+def _with_published(heard: Heard) -> Iterator[Responses]:
+    for experiment, group in by_experiment(heard.responses).items():
+        yield from group
+        for published in published_responses(experiment):
+            yield published
+            if published.experiment is not experiment:  # a further study
+                yield from (replace(each, experiment=published.experiment) for each in group)
 
 
-def stimuli(
-    experiment: str | Experiment | None,
-    out: PathLike,
-    *,
-    sampling_rate: int = 48_000,
-    humans: Source | None = None,
-    study: PathLike | Mapping | None = None,
-    seed: int = 0,
-    head: PathLike = "kemar",
-    sounds: PathLike | None = None,
-    scale: float = 1.0,
-    **design: Any,
-) -> Path:
-    """Write the WAVs and trial sheet of an experiment, or of your own study (`humans`). Returns the sheet."""
-    if (experiment is None) == (humans is None):
-        raise InputError("Name an experiment, or give your own trials with --human, but not both.")
-    if not 8000 <= sampling_rate <= 192_000:
-        raise InputError(f"The sampling rate must be from 8,000 to 192,000 Hz, but got {sampling_rate}.")
-    chosen = (
-        load_experiments(experiment)
-        if humans is None
-        else build_study(_trials(humans), Design(**design), study).experiments
-    )
-    context = make_context(seed, head, sounds, scale)
-    session = prepare(chosen[0], context)
-    # Several kinds of answer in one study are given to the same sounds.
-    answers = {column: answer for each in chosen for column, answer in each.answers.items()}
-    with writing_folder(Path(out)) as folder:
-        sheets.write_stimuli(
-            replace(session, experiment=replace(chosen[0], answers=answers)), context, sampling_rate, folder
-        )
-    return Path(out) / sheets.SHEET
+def _check_margins(margins: Mapping[str, float], responses: Sequence[Responses]) -> None:
+    known = [contrast.name for experiment in by_experiment(responses) for contrast in experiment.contrasts]
+    for name, margin in margins.items():
+        if name not in {*known, *(each.split(" [")[0] for each in known)}:
+            raise unknown_name("contrast for a margin", name, known)
+        if not models_in(responses):
+            raise InputError(f"The margin for '{name}' cannot be used here: there is no model to be equivalent.")
+        if not 0 < margin < float("inf"):
+            raise InputError(f"The margin for '{name}' must be positive, but got {margin}.")

@@ -1,42 +1,32 @@
-"""All the tables of a comparison between models and people."""
+"""From responses to the tables of a comparison. It is blind to how anyone came to answer."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
 import pandas as pd
 
-from earwitness.analysis import contrasts, identification, ranking, similarity, trial_level
-from earwitness.analysis.effects import lesion_effects, statistics
-from earwitness.analysis.inference import AT_FLOOR, NO_VERDICT, Sample, adjusted
-from earwitness.analysis.observers import Observer
-from earwitness.experiments.experiment import Experiment
-from earwitness.probing.outcome import ModelFacts, Outcome
-from earwitness.studies.published import PEER, peer_measures
-from earwitness.tasks.answers import NULL_LISTENERS, Evidence, Mark
-from earwitness.tasks.measures import lateral_error, mark_scores
-from earwitness.tasks.trial_table import HUMAN, MISSED, source_counts
-from earwitness.trials.people import People
+from earwitness.analysis import contrasts, effects, identification, ranking, similarity, trial_level
+from earwitness.analysis.inference import AT_FLOOR, NO_VERDICT, adjusted
+from earwitness.tasks.answer import NULL_LISTENERS
+from earwitness.tasks.marking import Evidence, mark_scores
+from earwitness.tasks.pointing import Point, lateral_error
+from earwitness.tasks.trial_table import scored, source_counts
+from earwitness.trials.responses import Responses, by_experiment, models_in
 
 SKIPPED = "skipped"
-_SCORECARD = [
-    "experiment",
-    "model",
-    "r",
-    "nrmse",
-    "ceiling",
-    "verdict",
-    "fitted",
-    "r_with_listeners",
-    "nrmse_between_listeners",
-    "note",
-]
 _COLUMNS = {
+    "scorecard": [
+        *("experiment", "model", "r", "nrmse", "ceiling", "verdict", "fitted"),
+        *("r_with_listeners", "nrmse_between_listeners", "note"),
+    ],
     "curves": ["experiment", "measure", "cell", "condition", "observer", "mean", "ci_low", "ci_high", "n"],
     "measures": ["experiment", "observer", "listener", "measure", "cell", "condition", "value"],
     "confusions": ["experiment", "observer", "matrix", "cell", "target", "response", "count"],
 }
+#: A table's name, and rows for it.
+Rows = Iterator[tuple[str, pd.DataFrame]]
 
 
 @dataclass(frozen=True)
@@ -57,154 +47,140 @@ class Tables:
     lesion_effects: pd.DataFrame
 
 
-class _Collector:
-    """Gathers each experiment's rows for each table."""
-
-    def __init__(self, models: Sequence[ModelFacts], margins: Mapping[str, float], seed: int) -> None:
-        self.models, self.margins, self.seed = {model.name: model for model in models}, margins, seed
-        self.parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-        self.scores: list[dict] = []
-        self.contrasts: list[dict] = []
-        self.distances: dict[str, dict[str, Sample]] = defaultdict(dict)
-
-    def add(self, table: str, rows: pd.DataFrame | Mapping, experiment: Experiment, **labels: str) -> None:
-        frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame([rows])
-        if len(frame):
-            first = {"experiment": experiment.name, **labels}
-            self.parts[table].append(frame.assign(**first)[[*first, *frame.columns]])
-
-    def collect(self, outcome: Outcome, people: People | None) -> None:
-        experiment = outcome.experiment
-        observers = [Observer(n, experiment, outcome.measures[n], trials) for n, trials in outcome.by_observer.items()]
-        observers = [each for each in observers if len(each.measures)]
-        if people and (peer := peer_measures(experiment.name)) is not None:
-            observers.append(Observer(PEER, experiment, peer))
-        humans = Observer(HUMAN, experiment, people.measures) if people else None
-        for observer in ([humans] if humans else []) + observers:
-            self.add("curves", observer.curves(), experiment)
-            self.add("measures", observer.measures, experiment, observer=observer.name)
-        if people and people.confusions is not None:
-            self.add("confusions", people.confusions, experiment, observer=HUMAN)
-        for name, reason in outcome.skipped.items():
-            self.scores.append({"experiment": experiment.name, "model": name, "verdict": SKIPPED, "note": reason})
-        for observer in observers:
-            self._score(observer, humans, people)
-            if observer.name in self.models:
-                self._describe(observer, outcome, people)
-        by_name = {observer.name: observer for observer in observers}
-        for facts in self.models.values():
-            if facts.name in by_name and facts.intact in by_name:
-                effects = lesion_effects(by_name[facts.name], by_name[facts.intact], humans)
-                self.add("lesion_effects", effects, experiment, model=facts.name, intact=facts.intact)
-        if humans and people and not people.source and self.models.keys().isdisjoint(by_name):
-            self.contrasts += [contrasts.people_row(contrast, humans) for contrast in experiment.contrasts]
-
-    def _score(self, observer: Observer, humans: Observer | None, people: People | None) -> None:
-        experiment, facts = observer.experiment, self.models.get(observer.name)
-        row: dict = {"experiment": experiment.name, "model": observer.name, "verdict": NO_VERDICT}
-        row["fitted"] = bool(facts and experiment.name in facts.fitted)
-        self.scores.append(row)
-        if not humans or not people:
-            row["note"] = "there are no matching human trials"
-            return
-        theirs, ours = humans.scored, observer.scored
-        if len(theirs) and len(ours):
-            row |= similarity.profile_similarity(theirs, ours)
-            if people.are_individuals and theirs["listener"].nunique() > 1:
-                row["ceiling"], row["nrmse_between_listeners"] = similarity.noise_ceiling(theirs).mean()
-                if facts:
-                    self.add("conditions", contrasts.condition_tests(theirs, ours), experiment, model=observer.name)
-            if facts:
-                self._score_networks(observer, humans, ranked=not facts.intact and len(self.models) > 1)
-        if observer.name == PEER:
-            row["note"] = "published figures, with no single networks to test"
-        elif people.are_individuals:
-            self.contrasts += [contrasts.model_row(c, humans, observer, self.margins) for c in experiment.contrasts]
-        elif observer.makes_no_errors([""]):
-            row["verdict"] = AT_FLOOR
-        else:
-            row["note"] = "; ".join(filter(None, [row.get("note"), "only the group's human figures are known"]))
-
-    def _score_networks(self, observer: Observer, humans: Observer, ranked: bool) -> None:
-        scores, experiment = statistics(observer, humans), observer.experiment
-        each = {"listener": observer.wide.index} | {name: scores[name](observer.wide) for name in ("r", "nrmse")}
-        self.add("likeness", pd.DataFrame(each), experiment, model=observer.name)
-        if ranked:
-            self.distances[experiment.name][observer.name] = observer.sample(scores["nrmse"])
-
-    def _describe(self, observer: Observer, outcome: Outcome, people: People | None) -> None:
-        experiment, name = outcome.experiment, observer.name
-        trials = outcome.by_observer[name]
-        trials, matrices = trials[trials["response_status"] != MISSED], outcome.confusions[name]
-        self.add("confusions", matrices, experiment, observer=name)
-        evidence = experiment.answers.get("direction_scores")
-        if isinstance(evidence, Evidence) and evidence.mirrored and "direction_scores" in trials:
-            self.add(
-                "criterion_curves", trial_level.criterion_curve(trials, evidence.options_deg), experiment, model=name
-            )
-        if not people or people.confusions is None or experiment.not_simulated:
-            return
-        for attribute in sorted({"category", "kind"} & set(matrices["matrix"]) & set(people.confusions["matrix"])):
-            theirs, ours = (each[each["matrix"] == attribute] for each in (people.confusions, matrices))
-            items = None
-            if people.items is not None and "item" in trials:
-                answers = people.items
-                if attribute == "kind":
-                    answers = answers[answers["set"] == answers["set"].min()]
-                items = identification.item_difficulty(answers, trials, attribute)
-                self.add("items", items, experiment, model=name, attribute=attribute)
-            scores = identification.identification_scores(theirs, ours, items, people.counted, self.seed)
-            self.add("identification", scores, experiment, model=name, attribute=attribute)
-        if "azimuth" in experiment.confusions and (people.trials is not None or people.fetch):
-            self.add("trial_models", _trial_model(experiment, trials, people), experiment, model=name)
-
-
-def _trial_model(experiment: Experiment, trials: pd.DataFrame, people: People) -> dict:
-    marks = isinstance(experiment.answers["response_azimuth"], Mark) or trials["target_azimuth"].dtype.kind != "f"
-    labels = {"regression": "log odds of a hit on number of sources" if marks else "absolute error on eccentricity"}
-    if people.trials is None:
-        return labels | {"status": f"not fitted: it needs human trials; run `earwitness data fetch {people.fetch}`"}
-    if people.measures["cell"].nunique() > 1:
-        return labels | {"status": "not fitted: it would pool the conditions; choose one with --where"}
-    columns = ["observer", "listener", "target_azimuth", "response_azimuth"]
-    both = pd.concat([people.trials.assign(observer=HUMAN)[columns], trials[columns]], ignore_index=True)
-    target, response = both["target_azimuth"], both["response_azimuth"]
-    if marks:
-        both = both.assign(y=mark_scores(target, response)[0], x=source_counts(target))
-    else:
-        both = both.assign(y=np.abs(lateral_error(target, response)), x=target.abs().where(target.abs() <= 90))
-    return labels | trial_level.trial_model(both, "y", "x", binomial=marks)
-
-
-def compare_outcomes(
-    outcomes: Sequence[Outcome],
-    people: Mapping[str, People | None],
-    models: Sequence[ModelFacts],
-    planned: Sequence[str] = (),
-    margins: Mapping[str, float] | None = None,
-    seed: int = 0,
-) -> Tables:
-    """Compare each outcome with its people. `planned` is the family of contrasts for Holm's correction."""
-    collector = _Collector(models, margins or {}, seed)
-    for outcome in outcomes:
-        collector.collect(outcome, people[outcome.experiment.name])
-    tested = contrasts.with_holm(collector.contrasts, planned)
-    verdicts = tested.groupby(["experiment", "model"])["verdict"].agg(lambda v: contrasts.overall_verdict(list(v)))
-    for row in collector.scores:
-        row["verdict"] = verdicts.get((row["experiment"], row["model"]), row["verdict"])
-    scorecard = pd.DataFrame(collector.scores).reindex(columns=_SCORECARD)
-    scorecard = scorecard.assign(fitted=scorecard["fitted"].eq(True), note=scorecard["note"].astype("str").fillna(""))
-    scorecard = scorecard[~scorecard["model"].isin(NULL_LISTENERS) | scorecard["nrmse"].notna()].reset_index(drop=True)
-    tables = {
-        each.name: pd.concat(parts, ignore_index=True) if (parts := collector.parts[each.name]) else pd.DataFrame()
-        for each in fields(Tables)
-    }
+def tabulate(
+    responses: Sequence[Responses], margins: Mapping[str, float], family: int, seed: int
+) -> dict[str, pd.DataFrame]:
+    """Each of the `Tables`. Holm's correction covers at least `family` contrasts."""
+    parts, distances = defaultdict(list), defaultdict(dict)  # type: ignore[var-annotated]
+    models = models_in(responses)
+    for experiment, group in by_experiment(responses).items():
+        people = next((each for each in group if each.observer.role == "people"), None)
+        for table, rows in _experiment(group, people, margins, seed):
+            if len(rows):
+                parts[table].append(rows.assign(experiment=experiment.name)[["experiment", *rows.columns]])
+        for each in group if people and len(people.curve) and len(models) > 1 else ():
+            if each.observer.role == "model" and len(each.curve) and not each.observer.intact:
+                distances[experiment.name][each.name] = effects.sample(each, effects.statistics(each, people)["nrmse"])
+    tables = {f.name: pd.concat(parts[f.name] or [pd.DataFrame()], ignore_index=True) for f in fields(Tables)}
     tables |= {name: tables[name].reindex(columns=columns) for name, columns in _COLUMNS.items()}
-    tables |= {"scorecard": scorecard, "contrasts": tested}
-    if len(tables["lesion_effects"]):
-        changes = tables["lesion_effects"]
+    tables["contrasts"] = contrasts.with_holm(tables["contrasts"], family)
+    tables["scorecard"] = _with_verdicts(tables["scorecard"], tables["contrasts"])
+    if len(changes := tables["lesion_effects"]):
         changes["p"] = changes.groupby("model")["p_unadjusted"].transform(adjusted, "fdr_bh")
     if len(models) > 1:
-        tables["ranking"] = ranking.rank_models(scorecard, [model.name for model in models])
-        tables["model_differences"] = ranking.model_differences(collector.distances)
-    return Tables(**tables)
+        tables["ranking"] = ranking.rank_models(tables["scorecard"], [model.name for model in models])
+        tables["model_differences"] = ranking.model_differences(distances)
+    return tables
+
+
+def _with_verdicts(scores: pd.DataFrame, tested: pd.DataFrame) -> pd.DataFrame:
+    verdicts = tested.groupby(["experiment", "model"])["verdict"].agg(lambda v: contrasts.overall_verdict(list(v)))
+    overall = [verdicts.get((row.experiment, row.model), row.verdict) for row in scores.itertuples()]
+    scores = scores.assign(
+        verdict=overall, fitted=scores["fitted"].eq(True), note=scores["note"].astype("str").fillna("")
+    )
+    return scores[~scores["model"].isin(NULL_LISTENERS) | scores["nrmse"].notna()].reset_index(drop=True)
+
+
+def _named(name: str, rows: pd.DataFrame | Sequence[Mapping], **labels: object) -> tuple[str, pd.DataFrame]:
+    table = pd.DataFrame(rows)
+    return name, table.assign(**labels)[[*labels, *table.columns]]
+
+
+def _experiment(group: Sequence[Responses], people: Responses | None, margins: Mapping[str, float], seed: int) -> Rows:
+    order = ["people", "model", "null", "peer"]
+    sat = {each.name: each for each in sorted(group, key=lambda r: order.index(r.observer.role)) if len(each.measures)}
+    for each in (each for each in group if each.skipped):
+        yield _named("scorecard", [{"verdict": SKIPPED, "note": each.skipped}], model=each.name)
+    for each in sat.values():
+        yield _named("curves", effects.curves(each), observer=each.name)
+        yield _named("measures", each.measures, observer=each.name)
+        if each.observer.role in ("people", "model"):
+            yield _named("confusions", each.confusions, observer=each.name)
+        if each is not people:
+            yield from _likeness(each, people, margins)
+        if each.observer.role == "model":
+            yield from _details(each, people, seed)
+        if (intact := sat.get(each.observer.intact or "")) is not None:
+            yield _named(
+                "lesion_effects", effects.lesion_effects(each, intact, people), model=each.name, intact=intact.name
+            )
+    if people and people.reading and not models_in(list(sat.values())):
+        yield _named(
+            "contrasts", [contrasts.people_row(each, people) for each in people.experiment.contrasts], model=""
+        )
+
+
+def _likeness(ours: Responses, people: Responses | None, margins: Mapping[str, float]) -> Rows:
+    experiment, role = ours.experiment, ours.observer.role
+    row: dict = {"verdict": NO_VERDICT, "fitted": experiment.name in ours.observer.fitted}
+    if people and len(people.curve) and len(ours.curve):
+        row |= similarity.profile_similarity(people.curve, ours.curve)
+        if people.are_individuals and people.curve["listener"].nunique() > 1:
+            row["ceiling"], row["nrmse_between_listeners"] = similarity.noise_ceiling(people.curve).mean()
+            if role == "model":
+                yield _named("conditions", contrasts.condition_tests(people.curve, ours.curve), model=ours.name)
+        if role == "model":
+            scores = effects.statistics(ours, people)
+            each = {"listener": ours.wide.index} | {name: scores[name](ours.wide) for name in ("r", "nrmse")}
+            yield _named("likeness", pd.DataFrame(each), model=ours.name)
+    if not people:
+        row["note"] = "there are no matching human trials"
+    elif role == "peer":
+        row["note"] = "published figures, with no single networks to test"
+    elif people.are_individuals:
+        tested = [contrasts.model_row(contrast, people, ours, margins) for contrast in experiment.contrasts]
+        yield _named("contrasts", tested, model=ours.name)
+    elif effects.makes_no_errors(ours, [""]):
+        row["verdict"] = AT_FLOOR
+    else:
+        row["note"] = "; ".join(filter(None, [row.get("note"), "only the group's human figures are known"]))
+    yield _named("scorecard", [row], model=ours.name)
+
+
+def _details(model: Responses, people: Responses | None, seed: int) -> Rows:
+    """What needs single trials: marking criteria, the same mistakes on the same sounds, and a regression."""
+    assert model.trials is not None
+    experiment, trials = model.experiment, scored(model.trials)
+    evidence = experiment.answers.get("direction_scores")
+    if isinstance(evidence, Evidence) and evidence.marks.mirrored and "direction_scores" in trials:
+        yield _named(
+            "criterion_curves", trial_level.criterion_curve(trials, evidence.marks.options_deg), model=model.name
+        )
+    if not people or people.confusions.empty or experiment.not_simulated:
+        return
+    answers = people.summary.get("items", None if people.trials is None else scored(people.trials))
+    for attribute in sorted({"category", "kind"} & set(model.confusions["matrix"]) & set(people.confusions["matrix"])):
+        theirs, ours = (each.confusions[each.confusions["matrix"] == attribute] for each in (people, model))
+        items, counted = None, False
+        if answers is not None and "item" in trials and "item" in answers:
+            named = answers[answers["set"] == answers["set"].min()] if attribute == "kind" else answers
+            items = identification.item_difficulty(named, trials, attribute)
+            counted = "weight" not in answers or pd.api.types.is_integer_dtype(answers["weight"])
+            yield _named("items", items, model=model.name, attribute=attribute)
+        scores = identification.identification_scores(theirs, ours, items, counted, seed)
+        yield _named("identification", [scores], model=model.name, attribute=attribute)
+    if "azimuth" in experiment.confusions and (people.trials is not None or "fetch" in people.origin):
+        yield _named("trial_models", [_trial_model(model, people)], model=model.name)
+
+
+def _trial_model(model: Responses, people: Responses) -> dict:
+    marks = not isinstance(model.experiment.answers["response_azimuth"], Point)
+    labels = {"regression": "log odds of a hit on number of sources" if marks else "absolute error on eccentricity"}
+    if people.trials is None:
+        command = f"earwitness data fetch {people.origin['fetch']}"
+        return labels | {"status": f"not fitted: it needs human trials; run `{command}`"}
+    if people.measures["cell"].nunique() > 1:
+        return labels | {"status": "not fitted: it would pool the conditions; choose one with --where"}
+    columns = ["listener", "target_azimuth", "response_azimuth"]
+    both = pd.concat(
+        [scored(each.trials)[columns].assign(observer=each.name) for each in (people, model)], ignore_index=True
+    )
+    target = both["target_azimuth"]
+    if marks:
+        both = both.assign(y=mark_scores(both)[0], x=source_counts(target))
+    else:
+        both = both.assign(
+            y=np.abs(lateral_error(target, both["response_azimuth"])), x=target.abs().where(target.abs() <= 90)
+        )
+    return labels | trial_level.trial_model(both, "y", "x", binomial=marks)

@@ -7,10 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from earwitness.analysis import inference
+from earwitness.analysis.effects import effect, makes_no_errors
 from earwitness.analysis.inference import AT_FLOOR, DIFFERENT, INCONCLUSIVE, NO_VERDICT, NOT_SIMULATED, Sample
-from earwitness.analysis.observers import Observer
 from earwitness.analysis.similarity import by_listener
-from earwitness.experiments.experiment import KEY, Contrast
+from earwitness.experiments.battery import battery
+from earwitness.tasks.measures import KEY, Contrast
+from earwitness.trials.responses import Responses
 
 COLUMNS = [
     "contrast",
@@ -96,23 +98,25 @@ def _human_side(humans: Sample) -> dict[str, float]:
     }
 
 
-def model_row(contrast: Contrast, people: Observer, model: Observer, margins: Mapping[str, float]) -> dict:
-    humans, cells = people.effect(contrast.terms), [term.cell for term in contrast.terms]
-    names = {"contrast": contrast.name, "model": model.name, "experiment": people.experiment.name}
-    if model.trials is not None and people.experiment.not_simulated.intersection(cells):
+def model_row(contrast: Contrast, people: Responses, model: Responses, margins: Mapping[str, float]) -> dict:
+    humans, cells = effect(people, contrast.terms), [term.cell for term in contrast.terms]
+    if people.experiment.not_simulated.intersection(cells):
         note = "the model would hear the same audio in other conditions"
-        return {**names, **_human_side(humans), "verdict": NOT_SIMULATED, "note": note}
+        return {"contrast": contrast.name, **_human_side(humans), "verdict": NOT_SIMULATED, "note": note}
     margin = margins.get(contrast.name, margins.get(contrast.name.split(" [")[0]))
-    row = {**names, **compare_effects(humans, model.effect(contrast.terms), margin, contrast.margin_floor)}
-    if model.makes_no_errors(cells):
+    row = {
+        "contrast": contrast.name,
+        **compare_effects(humans, effect(model, contrast.terms), margin, contrast.margin_floor),
+    }
+    if makes_no_errors(model, cells):
         row |= {"verdict": AT_FLOOR, "note": "the model makes no errors, so it has no profile to compare"}
     return row
 
 
-def people_row(contrast: Contrast, people: Observer) -> dict:
+def people_row(contrast: Contrast, people: Responses) -> dict:
     """With no model, the question is whether people show the effect."""
-    humans = people.effect(contrast.terms)
-    row = {"contrast": contrast.name, "model": "", "experiment": people.experiment.name, **_human_side(humans)}
+    humans = effect(people, contrast.terms)
+    row = {"contrast": contrast.name, **_human_side(humans)}
     if contrast.is_level or humans.n < 2:
         return row | {"verdict": NO_VERDICT, "note": "" if contrast.is_level else "a test needs two or more listeners"}
     test = inference.mean_test(humans)
@@ -120,13 +124,13 @@ def people_row(contrast: Contrast, people: Observer) -> dict:
     return row | tested | {"p": test.p, "verdict": INCONCLUSIVE}
 
 
-def with_holm(rows: Sequence[dict], planned: Sequence[str]) -> pd.DataFrame:
+def with_holm(rows: pd.DataFrame, family: int) -> pd.DataFrame:
     """The table of contrasts. A model's family of tests is all that were planned, run or not."""
-    table = pd.DataFrame(rows).reindex(columns=COLUMNS).astype({"note": "str", "verdict": "str"}).fillna({"note": ""})
+    table = rows.reindex(columns=COLUMNS).astype({"note": "str", "verdict": "str"}).fillna({"note": ""})
     table["p_unadjusted"] = table["p"]
     for _, own in table.groupby("model"):
-        family = len({*planned, *own.loc[own["p"].notna(), "contrast"]})
-        table.loc[own.index, "p"] = inference.adjusted(own["p"], "holm", family)
+        foreign = own["p"].notna() & ~own["experiment"].isin(list(battery()))
+        table.loc[own.index, "p"] = inference.adjusted(own["p"], "holm", family + foreign.sum())
     open_ = table["verdict"].isin([DIFFERENT, INCONCLUSIVE])
     table.loc[open_, "verdict"] = np.where(table.loc[open_, "p"] < inference.ALPHA, DIFFERENT, INCONCLUSIVE)
     return table

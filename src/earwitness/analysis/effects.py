@@ -1,33 +1,93 @@
-"""One number a network: its summaries, contrasts and likeness to people; and how a lesion changes them."""
+"""One number a listener: summaries, contrasts and likeness to people, with their samples; and a lesion's effect."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
 
 from earwitness.analysis import similarity
-from earwitness.analysis.inference import mean_test
-from earwitness.analysis.observers import Observer, weighted_sum
-from earwitness.experiments.experiment import Term
+from earwitness.analysis.inference import Sample, mean_test
+from earwitness.tasks.measures import KEY, Term, by_listener
+from earwitness.trials.responses import Responses
 
+#: From a row of measures for each listener to a number for each.
 Statistic = Callable[[pd.DataFrame], np.ndarray]
+# A prime, so that taking every eleventh trial cuts across the cycles of any design.
+_JACKKNIFE_GROUPS = 11
+_ROWS_AT_ONCE = 300_000
+
+
+def weighted_sum(terms: Sequence[Term]) -> Statistic:
+    keys = pd.MultiIndex.from_tuples([(term.measure, term.cell, term.condition) for term in terms])
+    return lambda wide: wide.reindex(columns=keys).to_numpy(float) @ [term.weight for term in terms]
+
+
+@lru_cache(maxsize=8)
+def _replicates(responses: Responses) -> pd.DataFrame:
+    """The measures with each eleventh of the trials left out in turn."""
+    assert responses.trials is not None
+    trials = responses.trials.sort_values("trial", kind="stable") if "trial" in responses.trials else responses.trials
+    group, together = np.arange(len(trials)) % _JACKKNIFE_GROUPS, max(1, _ROWS_AT_ONCE // len(trials))
+    tables = []
+    for first in range(0, _JACKKNIFE_GROUPS, together):
+        numbers = range(first, min(first + together, _JACKKNIFE_GROUPS))
+        tables.append(
+            responses.experiment.measure(pd.concat(trials[group != n].assign(listener=str(n)) for n in numbers))
+        )
+    return by_listener(pd.concat(tables)).reindex(columns=responses.wide.columns)
+
+
+def _jackknifed(values: np.ndarray, replicates: np.ndarray) -> Sample:
+    return Sample.of(values, (_JACKKNIFE_GROUPS - 1) * np.var(replicates), _JACKKNIFE_GROUPS - 1)
+
+
+def sample(responses: Responses, statistic: Statistic) -> Sample:
+    """A statistic of each listener's measures. A single network's error comes from its trials."""
+    values = statistic(responses.wide)
+    if len(responses.wide) != 1 or responses.observer.role in ("people", "peer"):
+        return Sample.of(values)
+    return _jackknifed(values, statistic(_replicates(responses)))
+
+
+def effect(responses: Responses, terms: Sequence[Term]) -> Sample:
+    """A contrast: within listeners if most have all its cells, and otherwise between groups."""
+    cells = list(dict.fromkeys(term.cell for term in terms))
+    parts = [weighted_sum([term for term in terms if term.cell == cell]) for cell in cells]
+    has = np.isfinite([part(responses.wide) for part in parts])
+    if 2 * has.all(axis=0).sum() > has.any(axis=0).sum() or len(cells) == 1:
+        return sample(responses, weighted_sum(terms))
+    return Sample.combine([1] * len(parts), [sample(responses, part) for part in parts])
+
+
+def makes_no_errors(responses: Responses, cells: Sequence[str]) -> bool:
+    measures = responses.measures
+    chosen = measures["measure"].isin(responses.experiment.error_measures) & measures["cell"].isin(cells)
+    return bool(chosen.any() and (measures.loc[chosen, "value"].abs() < 1e-9).all())
+
+
+def curves(responses: Responses) -> pd.DataFrame:
+    """Means over listeners, with 95% t intervals where there are several."""
+    n, variance = responses.wide.count(), responses.wide.var()
+    test = mean_test(Sample(responses.wide.mean(), variance, variance / n, (n - 1).where(n > 1), 0))
+    columns = {"mean": test.estimate, "ci_low": test.ci_low, "ci_high": test.ci_high, "n": n}
+    return pd.DataFrame(columns).rename_axis(KEY).reset_index()
 
 
 def _against(people: pd.Series, compare: Callable[..., float], wide: pd.DataFrame) -> np.ndarray:
     return np.array([compare(row, people) for row in wide.reindex(columns=people.index).to_numpy()])
 
 
-def statistics(observer: Observer, people: Observer | None, by_condition: bool = False) -> dict[str, Statistic]:
+def statistics(responses: Responses, people: Responses | None, by_condition: bool = False) -> dict[str, Statistic]:
     """The planned contrasts, the overall measures, and r and nrmse. `by_condition` adds the scored curve's points."""
-    found = {contrast.name: weighted_sum(contrast.terms) for contrast in observer.experiment.contrasts}
-    for measure, cell, condition in observer.wide.columns:
-        is_point = by_condition and measure in observer.experiment.scored_measures
+    found = {contrast.name: weighted_sum(contrast.terms) for contrast in responses.experiment.contrasts}
+    for measure, cell, condition in responses.wide.columns:
+        is_point = by_condition and measure in responses.experiment.scored_measures
         if (condition == "all" and measure != "mistakes") or is_point:
             name = measure + (f" at {condition}" if is_point else "") + (f" [{cell}]" if cell else "")
             found.setdefault(name, weighted_sum([Term(1, measure, condition, cell)]))
-    if people and len(people.scored):
-        mean = similarity.by_listener(people.scored).mean()
+    if people and len(people.curve):
+        mean = by_listener(people.curve).mean()
         found |= {
             "r": partial(_against, mean, similarity.correlation),
             "nrmse": partial(_against, mean, similarity.nrmse),
@@ -35,12 +95,17 @@ def statistics(observer: Observer, people: Observer | None, by_condition: bool =
     return found
 
 
-def lesion_effects(lesioned: Observer, intact: Observer, people: Observer | None) -> pd.DataFrame:
-    """Lesioned minus intact, paired by network."""
+def lesion_effects(lesioned: Responses, intact: Responses, people: Responses | None) -> pd.DataFrame:
+    """Lesioned minus intact, paired by network, or for a single network by trial."""
     rows = []
     for name, statistic in statistics(intact, people).items():
-        test = mean_test(lesioned.change_from(intact, statistic))
-        before, after = (similarity.finite_mean(statistic(each.wide)) for each in (intact, lesioned))
-        rows.append((name, before, after, test.estimate, test.ci_low, test.ci_high, test.p))
+        before, after = statistic(intact.wide.reindex(lesioned.wide.index)), statistic(lesioned.wide)
+        change = Sample.of(after - before)
+        if len(lesioned.wide) == 1:
+            change = _jackknifed(after - before, statistic(_replicates(lesioned)) - statistic(_replicates(intact)))
+        test = mean_test(change)
+        rows.append(
+            (name, *map(similarity.finite_mean, (before, after)), test.estimate, test.ci_low, test.ci_high, test.p)
+        )
     columns = ["measure", "intact_mean", "lesioned_mean", "difference", "ci_low", "ci_high", "p_unadjusted"]
     return pd.DataFrame(rows, columns=columns)

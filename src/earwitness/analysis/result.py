@@ -1,20 +1,19 @@
 """The result of a comparison."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earwitness._io.errors import unknown_name
-from earwitness._io.files import PathLike, write_text
-from earwitness._io.outputs import writing_folder
+from earwitness._io.files import PathLike
 from earwitness.analysis.comparison import Tables
-from earwitness.probing.probe import Heard
-from earwitness.report.findings import findings
-from earwitness.report.material import Material
+from earwitness.experiments.experiment import Experiment
+from earwitness.probing.heard import Heard
 from earwitness.trials import export
-from earwitness.trials.people import People
-from earwitness.trials.reader import Reading
+from earwitness.trials.responses import Observer, Responses, by_experiment, models_in
+from earwitness.trials.rows import Reading
+from earwitness.trials.study_file import StudyFile
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,22 +22,71 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Result(Tables):
-    """Each table of the report is an attribute: `scorecard`, `contrasts`, `curves` and the rest."""
+    """What `compare` gives. Each table of the report is an attribute.
 
+    Parameters
+    ----------
+    scorecard : pandas.DataFrame
+        Each observer's r, nrmse and verdict in each experiment.
+    contrasts : pandas.DataFrame
+        Each planned contrast: people, model, their difference with its interval, p and verdict.
+    curves, measures : pandas.DataFrame
+        Means with intervals, and single listeners' values.
+    conditions, confusions, identification, items, criterion_curves, trial_models : pandas.DataFrame
+        Finer tables, empty where they do not apply.
+    likeness, ranking, model_differences, lesion_effects : pandas.DataFrame
+        Single networks' r and nrmse, and tests between models.
+    responses : sequence
+        Everyone's responses, from which the tables were made.
+    heard : Heard
+        The models' share of those.
+    study : optional
+        How a user's table was read and divided.
+    pooled : sequence of str
+        The columns of that table that vary and were pooled over.
+
+    Examples
+    --------
+    >>> result = ew.compare(ew.probe("duplex", "azimuth", scale=0.05))
+    >>> result.findings[0]
+    'duplex is at the floor, making no errors, in azimuth.'
+    """
+
+    responses: Sequence[Responses]
     heard: Heard
-    people: Mapping[str, People | None]
-    planned: Sequence[str]
-    reading: Reading | None
+    study: StudyFile
+    pooled: Sequence[str]
 
     @property
-    def _material(self) -> Material:
-        heard = self.heard
-        return Material(self, heard.outcomes, heard.facts, self.people, heard.context, self.planned, self.reading)
+    def experiments(self) -> list[Experiment]:
+        """The experiments that were compared."""
+        return list(by_experiment(self.responses))
+
+    @property
+    def models(self) -> list[Observer]:
+        """What is known of each model, such as its `name` and the experiments that it was `fitted` to."""
+        return models_in(self.responses)
+
+    @property
+    def model_names(self) -> list[str]:
+        """The models' names, as in the tables."""
+        return [model.name for model in self.models]
+
+    def people(self, experiment: Experiment) -> Responses | None:
+        """People's responses in one of its experiments, if there are any."""
+        return next((r for r in self.responses if r.experiment is experiment and r.observer.role == "people"), None)
+
+    @property
+    def reading(self) -> Reading | None:
+        """How the user's listeners were read, if there are any."""
+        return next((each.reading for each in self.responses if each.observer.role == "people"), None)
 
     @property
     def findings(self) -> list[str]:
         """The main results in plain sentences."""
-        return [sentence for _, sentences in findings(self._material) for sentence in sentences]
+        from earwitness.report.findings import findings
+
+        return [sentence for _, sentences in findings(self) for sentence in sentences]
 
     @property
     def dataset(self) -> "xr.Dataset":
@@ -46,30 +94,19 @@ class Result(Tables):
         return export.as_dataset(self.measures)
 
     def plot(self, name: str) -> "ggplot":
-        """A figure of the report, such as `azimuth` or `azimuth_bias`, as a plotnine object to show or restyle."""
+        """A figure of the report, such as "azimuth" or "azimuth_bias", as a plotnine object to show or restyle."""
         from earwitness.report.figures import plan_figures
 
-        figures = {figure.name: figure for figure in plan_figures(self._material)}
+        figures = {figure.name: figure for figure in plan_figures(self)}
         if name not in figures:
             raise unknown_name("figure", name, figures)
         return figures[name].build()
 
     def report(self, out: PathLike) -> Path:
-        """Write the report folder, and return the path of its page."""
-        from earwitness.report.drawing import save_figures
-        from earwitness.report.figures import plan_figures
-        from earwitness.report.page import render_page
+        """Write the report into the folder `out`, and return the path of its page."""
+        from earwitness.report.folder import write_report
 
-        material = self._material
-        with writing_folder(Path(out)) as folder:
-            figures = plan_figures(material)
-            save_figures(figures, folder / "figures")
-            export.write_tables({each.name: getattr(self, each.name) for each in fields(Tables)}, folder / "tables")
-            export.write_dataset(self.dataset, folder / "results.nc")
-            if self.heard.models or not self.reading:  # a user's own table is not copied
-                self.heard.write_trials(folder)
-            write_text(folder / "index.html", render_page(material, figures, folder / "figures"))
-        return Path(out) / "index.html"
+        return write_report(self, Path(out))
 
     def __repr__(self) -> str:
         return "\n".join(self.findings)
@@ -77,4 +114,4 @@ class Result(Tables):
     def _repr_html_(self) -> str:
         from earwitness.report.page import render_summary
 
-        return render_summary(self._material)
+        return render_summary(self)

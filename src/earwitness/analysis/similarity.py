@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from earwitness.experiments.experiment import KEY
+from earwitness.tasks.measures import KEY
 
 
 def _shared(first: ArrayLike, second: ArrayLike) -> np.ndarray:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import earwitness as ew
-from earwitness._io.errors import InputError
+from earwitness._io.errors import InputError, refuse_given
 from earwitness.cli import options
 from earwitness.cli.options import TableOptions, with_table_options
 from earwitness.cli.output import as_lines, as_table, show
@@ -14,11 +14,11 @@ from earwitness.cli.output import as_lines, as_table, show
 Human = Annotated[list[Path] | None, Option(help="Your trial table, or a folder of them. Repeatable.")]
 
 
-def _check_out(out: Path) -> None:
+def _check_out(out: Path, command: str, *inputs: Path | None) -> None:
     """Refuse a folder before the work is done, not after."""
     from earwitness._io.outputs import check_replaceable
 
-    check_replaceable(out)
+    check_replaceable(out, command, filter(None, inputs))
 
 
 def _write(result: Any, out: Path, as_json: bool) -> None:
@@ -33,6 +33,7 @@ def _write(result: Any, out: Path, as_json: bool) -> None:
 
 
 def report(
+    context: Context,
     model: options.Models = None,
     experiment: options.Experiments = None,
     lesion: options.Lesions = None,
@@ -46,21 +47,24 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Probe models, compare them with published listeners, and write the report."""
-    _check_out(out)
-    margins = options.margins(margin)
-    if stored and (model or lesion):
-        raise InputError("--from redraws stored trials, so it takes no --model or --lesion.")
+    _check_out(out, "report", stored)
+    margins, probing = options.margins(margin), options.given(context, "seed", "head", "sounds", "scale")
     if stored:
-        heard = ew.load_probe(stored, experiment)
-    else:
-        heard = ew.probe(
-            model or "reference", experiment, lesions=lesion or (), seed=seed, head=head, sounds=sounds, scale=scale
+        refuse_given(
+            "--from redraws stored trials",
+            **{f"--{k}": v for k, v in (probing | {"model": model, "lesion": lesion}).items()},
         )
+    heard = (
+        ew.load_probe(stored, experiment)
+        if stored
+        else ew.probe(model or "reference", experiment, lesions=lesion or (), **probing)
+    )
     _write(ew.compare(heard, margins=margins), out, as_json)
 
 
 @with_table_options
 def compare(
+    context: Context,
     table: TableOptions,
     more: Annotated[list[Path] | None, Argument(help="More files for --human, as a shell pattern gives them.")] = None,
     human: Human = None,
@@ -70,7 +74,6 @@ def compare(
     ] = None,
     no_model: Annotated[bool, Option("--no-model", help="Analyse the people alone.")] = False,
     out: options.Out = Path("report"),
-    study: options.Study = None,
     contrast: Annotated[
         list[str] | None, Option(help="Such as 'device: quest - open' or 'slope snr'. Repeatable.")
     ] = None,
@@ -90,18 +93,16 @@ def compare(
         raise InputError("Give your trials with --human, or a filled sheet with --responses.")
     if bool(model or lesion) + bool(responses) + no_model > 1:
         raise InputError("Choose one of --model, --responses and --no-model.")
-    _check_out(out)
-    people = table.read([*human, *(more or ())]) if human else None
+    _check_out(out, "compare", *human or (), *more or (), *responses or ())
     result = ew.compare(
         None if responses or no_model else model or "reference",
-        people,
-        responses=table.read(responses, lenient=True) if responses and human and not experiment else responses or None,
-        study=study,
+        [*human, *(more or ())] if human else None,
+        responses=responses or None,
         experiments=experiment,
         margins=options.margins(margin),
-        probing={"lesions": lesion or (), "seed": seed, "head": head, "sounds": sounds, "scale": scale},
-        contrasts=contrast or (),
-        **table.design,
+        probing=options.given(context, "seed", "head", "sounds", "scale") | ({"lesions": lesion} if lesion else {}),
+        contrasts=contrast,
+        **table.keywords,
     )
     _write(result, out, as_json)
 
@@ -110,13 +111,15 @@ def compare(
 def describe(
     table: TableOptions,
     files: Annotated[list[Path], Argument(help="Trial tables, or a folder of them.")],
+    write: Annotated[Path | None, Option(help="Write the whole reading to this study file, for --study.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Show how a trial table is read, what is left out, and its main figures."""
     import pandas as pd
 
-    described = ew.describe(table.read(files), **table.design)
-    text = as_lines({name: value for name, value in described.items() if name != "conditions"})
+    described = ew.describe(files, write=write, **table.keywords)
+    text = as_lines({name: value for name, value in described.items() if name not in ("conditions", "notes")})
+    text += "".join(f"\n{note}" for note in ["", *described["notes"]])
     if described["conditions"]:
         text += "\n\nThe figures above are over all conditions together. In each:\n" + as_table(
             pd.DataFrame(described["conditions"])
@@ -131,7 +134,6 @@ def stimuli(
     experiment: Annotated[str | None, Argument(help="An experiment's name, or my_task.py:build.")] = None,
     rate: Annotated[int, Option(help="The sampling rate of the WAVs.")] = 48_000,
     human: Human = None,
-    study: options.Study = None,
     seed: options.Seed = 0,
     head: options.Head = "kemar",
     sounds: options.Sounds = None,
@@ -139,8 +141,7 @@ def stimuli(
     as_json: options.Json = False,
 ) -> None:
     """Write WAVs and a trial sheet, for a model outside Python or for people."""
-    _check_out(out)
-    people = table.read(human) if human else None
+    _check_out(out, "stimuli", *human or ())
     context: dict[str, Any] = {"seed": seed, "head": head, "sounds": sounds, "scale": scale}
-    sheet = ew.stimuli(experiment, out, sampling_rate=rate, humans=people, study=study, **context, **table.design)
+    sheet = ew.stimuli(experiment, out, sampling_rate=rate, humans=human or None, **context, **table.keywords)
     show({"sheet": sheet}, f"Fill in {sheet} as {out / 'README.txt'} says.", as_json)

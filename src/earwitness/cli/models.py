@@ -58,7 +58,7 @@ def probe(
     """Write a model's trials, profiles and confusions, with no comparison."""
     from earwitness._io.outputs import check_replaceable
 
-    check_replaceable(out)
+    check_replaceable(out, "probe")
     heard = ew.probe(model, experiment, lesions=lesion or (), seed=seed, head=head, sounds=sounds, scale=scale)
     heard.save(out)
     skipped = [f"{row.model} did not sit {row.experiment}: {row.reason}" for row in heard.skipped.itertuples()]

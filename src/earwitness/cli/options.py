@@ -9,7 +9,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from earwitness._io.errors import InputError
 
@@ -38,17 +38,21 @@ Scale = Annotated[float, Option(help="Multiplies the number of repeats.")]
 Changes = Annotated[list[str] | None, Option("--set", help="SETTING=VALUE, in place of the config's. Repeatable.")]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 Out = Annotated[Path, Option(help="The folder to write.")]
-Study = Annotated[Path | None, Option(help="A TOML file that says what people were played.")]
 
 
 def pairs(texts: list[str] | None, option: str, example: str) -> dict[str, str]:
     for text in texts or ():
         if "=" not in text:
             raise InputError(f"Cannot read {option} '{text}'; write it like {example}.")
-    return {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts or ())}
+    found = {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts or ())}
+    if len(found) < len(set(texts or ())):
+        raise InputError(f"{option} gives one name two values; keep one.")
+    return found
 
 
 def margins(texts: list[str] | None) -> dict[str, float]:
+    if len({text.rpartition("=")[0] for text in texts or ()}) < len(set(texts or ())):
+        raise InputError("--margin gives one contrast two values; keep one.")
     try:
         return {name: float(value) for name, _, value in (text.rpartition("=") for text in texts or ())}
     except ValueError:
@@ -76,59 +80,61 @@ def _range(text: str, option: str, start: float, end: float) -> tuple[float, flo
     return (start, float(parts[1])) if start == 0 else (float(parts[1]), end)
 
 
-def _names(texts: list[str] | None) -> tuple[str, ...]:
-    return tuple(name.strip() for text in texts or () for name in text.split(","))
+def _text(help: str) -> Any:
+    return Option(help=help, show_default=False)
 
 
 @dataclass
 class TableOptions:
     """How to read and divide a user's trial table."""
 
-    column: Annotated[list[str] | None, Option(help="ROLE=NAME, such as target_azimuth=pos. Repeatable.")] = None
-    positive: Annotated[str, Option(help="The side on which azimuths are positive: right or left.")] = "right"
-    units: Annotated[str | None, Option(help="radians; or degrees, for angles that look like something else.")] = None
-    layout: Annotated[str | None, Option(help="Loudspeakers' directions: a table, or A=-30,B=30.")] = None
-    elevation: Annotated[
-        str, Option(help="horizontal keeps those targets; lateral keeps all and scores the lateral angle.")
-    ] = "horizontal"
-    where: Annotated[list[str] | None, Option(help="Keep rows, such as 'phase != practice'. Repeatable.")] = None
-    missing: Annotated[list[str] | None, Option(help="Your code for no answer, such as 999. Repeatable.")] = None
-    by: Annotated[list[str] | None, Option(help="A factor to analyse level by level. Repeatable.")] = None
-    pool: Annotated[
-        list[str] | None, Option(help="A column to pool over, though it looks like a factor. Repeatable.")
-    ] = None
-    between: Annotated[
-        list[str] | None, Option(help="A factor whose levels have different people, though ids recur.")
-    ] = None
-    within: Annotated[
-        list[str] | None, Option(help="A factor such as 'experiment' whose levels have the same people.")
-    ] = None
-    front: Annotated[str, Option(help="The degrees from straight ahead that count as front.")] = "0-30"
-    side: Annotated[str, Option(help="The degrees from straight ahead that count as side.")] = "60-90"
-
-    def read(self, files: list[Path], lenient: bool = False) -> Any:
-        """With `lenient`, for a table of responses, names and filters apply only if it has their columns."""
-        from earwitness.trials.reader import read_trials
-
-        return read_trials(
-            files,
-            columns=pairs(self.column, "--column", "target_azimuth=pos"),
-            positive=self.positive.lower(),  # type: ignore[arg-type]
-            units=self.units and self.units.lower(),  # type: ignore[arg-type]
-            layout=self.layout,
-            elevation=self.elevation.lower(),  # type: ignore[arg-type]
-            where=self.where or (),
-            missing=self.missing or (),
-            lenient=lenient,
-        )
+    study: Annotated[Path | None, _text("A TOML file: how the table is read, and what people were played.")] = None
+    column: Annotated[list[str] | None, _text("ROLE=NAME, such as target_azimuth=pos. Repeatable.")] = None
+    positive: Annotated[str | None, _text("The side on which azimuths are positive: right (the default) or left.")] = (
+        None
+    )
+    units: Annotated[str | None, _text("radians; or degrees, for angles that look like something else.")] = None
+    layout: Annotated[str | None, _text("Loudspeakers' directions: a table, or A=-30,B=30.")] = None
+    slider: Annotated[str | None, _text("The azimuths of a slider's two ends, like 0=-90,100=90.")] = None
+    comma: Annotated[str | None, _text("decimal or list: whether -30,30 is one direction or two.")] = None
+    elevation: Annotated[str | None, _text("horizontal (the default) keeps those targets; lateral keeps all.")] = None
+    where: Annotated[list[str] | None, _text("Keep rows, such as 'phase != practice'. Repeatable.")] = None
+    missing: Annotated[list[str] | None, _text("Your code for no answer, such as 999. Repeatable.")] = None
+    labels: Annotated[str | None, _text("What buttons, keys or digits stand for, like 0=speech,1=music.")] = None
+    keys: Annotated[str | None, _text("first or last: the key that counts where a cell lists several.")] = None
+    go: Annotated[str | None, _text("The key of a go/no-go task.")] = None
+    alternatives: Annotated[int | None, _text("The number of intervals or options of a forced choice.")] = None
+    level_scale: Annotated[str | None, _text("linear or log: the scale that thresholds are fitted on.")] = None
+    ids: Annotated[str | None, _text("exact or any-case: whether AB and ab are two listeners or one.")] = None
+    by: Annotated[list[str] | None, _text("A factor to analyse level by level. Repeatable.")] = None
+    pool: Annotated[list[str] | None, _text("A column to pool over, though it would be a factor. Repeatable.")] = None
+    between: Annotated[list[str] | None, _text("A factor whose levels have different people, though ids recur.")] = None
+    within: Annotated[list[str] | None, _text("A factor such as 'group' whose levels have the same people.")] = None
+    front: Annotated[str | None, _text("The degrees from straight ahead that count as front. [default: 0-30]")] = None
+    side: Annotated[str | None, _text("The degrees from straight ahead that count as side. [default: 60-90]")] = None
 
     @property
-    def design(self) -> dict[str, Any]:
-        factors = {name: _names(getattr(self, name)) for name in ("by", "pool", "between", "within")}
-        return factors | {
-            "front_deg": _range(self.front, "--front", 0, 30),
-            "side_deg": _range(self.side, "--side", 60, 90),
-        }
+    def keywords(self) -> dict[str, Any]:
+        """Those that were given, as the library takes them."""
+        found = {name: value for name, value in vars(self).items() if value is not None}
+        for name in found.keys() & {"positive", "units", "comma", "elevation", "keys", "level_scale", "ids"}:
+            found[name] = found[name].lower()
+        for name in found.keys() & {"by", "pool", "between", "within"}:
+            found[name] = [each.strip() for text in found[name] for each in text.split(",")]
+        for name, usual in [("front", (0, 30)), ("side", (60, 90))]:
+            found |= {f"{name}_deg": _range(found.pop(name), f"--{name}", *usual)} if name in found else {}
+        return found | (
+            {"columns": pairs(found.pop("column"), "--column", "target_azimuth=pos")} if self.column else {}
+        )
+
+
+def given(context: Context, *names: str) -> dict[str, Any]:
+    """Those of these options that were typed, so that the library can refuse any that would have no effect."""
+    return {
+        name: context.params[name]
+        for name in names
+        if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"
+    }
 
 
 def with_table_options(command: Callable[..., None]) -> Callable[..., None]:

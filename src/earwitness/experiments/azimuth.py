@@ -7,26 +7,13 @@ import pandas as pd
 
 from earwitness import space
 from earwitness.acoustics.scene import PINK, Scene, Source
-from earwitness.experiments.experiment import Context, Contrast, Experiment, Panel, Term
-from earwitness.tasks.answers import Point
-from earwitness.tasks.measures import localisation_measures
+from earwitness.experiments.experiment import Context, Experiment
+from earwitness.tasks.pointing import FRONT_ERROR, SIDE_MINUS_FRONT, Point
 from earwitness.tasks.trial_table import crossed
 
 TARGETS_DEG = space.steps(-90, 90, 15)
 LOUDSPEAKERS_DEG = (-150, -120, *TARGETS_DEG, 120, 150, 180)
-SIDE_MINUS_FRONT = Contrast(
-    "side_minus_front",
-    "the error at the sides minus that in front",
-    (Term(1, "side_error"), Term(-1, "front_error")),
-    unit="degrees",
-    margin_floor=1.0,
-)
-FRONT_ERROR = Contrast("front_error", "the error in front", (Term(1, "front_error"),), "degrees", 0.5, is_level=True)
-PANELS = (
-    Panel("error", "Mean absolute error (°)", "Distance from straight ahead (°)"),
-    Panel("bias", "Bias to the right (°)", "Azimuth (°)"),
-    Panel("scatter", "Scatter, SD (°)", "Azimuth (°)"),
-)
+_ANSWER = Point(LOUDSPEAKERS_DEG)
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
@@ -47,9 +34,9 @@ EXPERIMENT = Experiment(
     assumptions=("People's errors in front are close to the floor that loudspeakers 15° apart set.",),
     design=design,
     stimulus=stimulus,
-    answers={"response_azimuth": Point(LOUDSPEAKERS_DEG)},
-    measures=localisation_measures,
-    panels=PANELS,
+    answers={"response_azimuth": _ANSWER},
+    measures=_ANSWER.measures,
+    panels=_ANSWER.panels(),
     contrasts=(SIDE_MINUS_FRONT, FRONT_ERROR),
     error_measures=("mean_error",),
     confusions=("azimuth",),

@@ -7,9 +7,9 @@ import pandas as pd
 
 from earwitness import space
 from earwitness.acoustics.scene import Noise, Scene, Source, Tone
-from earwitness.experiments.experiment import Context, Experiment, Panel
-from earwitness.tasks.answers import Point
-from earwitness.tasks.measures import lateral_error, means
+from earwitness.experiments.experiment import Context, Experiment
+from earwitness.tasks.measures import Panel, means
+from earwitness.tasks.pointing import Point, lateral_error
 from earwitness.tasks.trial_table import crossed
 
 

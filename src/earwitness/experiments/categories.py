@@ -1,26 +1,33 @@
 """Are everyday sounds from another collection put in the categories that people choose?"""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from earwitness._io.files import shipped
+from earwitness._io.errors import not_fetched
+from earwitness._io.files import data_home, shipped
 from earwitness.acoustics.scene import Recording, Scene, Source
-from earwitness.experiments.experiment import Context, Experiment, Panel
+from earwitness.experiments.experiment import Context, Experiment
 from earwitness.listeners.protocol import CATEGORIES
-from earwitness.studies.catalogue import fetched_folder
-from earwitness.tasks.answers import Name
-from earwitness.tasks.measures import accuracy_by_class
+from earwitness.tasks.measures import Panel
+from earwitness.tasks.naming import Name, accuracy_by_class
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
-    fetched_folder("natsound165")
-    return pd.read_csv(shipped("human_data", "categories", "items.csv"))[["item", "target_category"]].drop_duplicates()
+    items = pd.read_csv(shipped("human_data", "categories", "items.csv"))[["item", "target_category"]].drop_duplicates()
+    if not all(_wav(item).is_file() for item in items["item"]):
+        raise not_fetched("natsound165")
+    return items
+
+
+def _wav(item: str) -> Path:
+    return data_home() / "human" / "natsound165" / "wav" / f"{item}.wav"
 
 
 def stimulus(trial: Any, context: Context) -> Scene:
-    return Scene((Source(Recording(fetched_folder("natsound165") / "wav" / f"{trial.item}.wav"), None),))
+    return Scene((Source(Recording(_wav(trial.item)), None),))
 
 
 def measures(trials: pd.DataFrame) -> pd.DataFrame:

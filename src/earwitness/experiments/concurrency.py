@@ -7,22 +7,19 @@ import pandas as pd
 
 from earwitness import space
 from earwitness.acoustics.scene import PINK, Scene, Source
-from earwitness.experiments.experiment import Context, Contrast, Experiment, Panel, Term
-from earwitness.tasks.answers import Evidence, Mark
-from earwitness.tasks.measures import mark_scores, means
-from earwitness.tasks.trial_table import cell_numbers, crossed, source_counts, to_cell
+from earwitness.experiments.experiment import Context, Experiment
+from earwitness.tasks.marking import MARK_PANELS, Evidence, Mark, mark_scores
+from earwitness.tasks.measures import Contrast, Panel, Term, means
+from earwitness.tasks.trial_table import crossed, padded, source_counts
 
 OPTIONS_DEG = tuple(space.steps(-105, 105, 15))
-MARK_PANELS = (
-    Panel("hit_share", "Share of true directions marked", "Sources", log_x=True),
-    Panel("false_marks", "False marks a trial", "Sources", log_x=True),
-)
+_MARKS = Mark(OPTIONS_DEG, mirrored=True)
 _SPREADS_DEG = (15, 30, 45, 60, 90)
 
 
-def layout(sources: int, spread_deg: float) -> str:
+def layout(sources: int, spread_deg: float) -> tuple[float, ...]:
     """The directions of sources spaced evenly from minus to plus `spread_deg`."""
-    return to_cell(np.linspace(-spread_deg, spread_deg, sources) if sources > 1 else [0])
+    return tuple(np.linspace(-spread_deg, spread_deg, sources).tolist()) if sources > 1 else (0.0,)
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
@@ -31,13 +28,13 @@ def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def stimulus(trial: Any, context: Context) -> Scene:
-    return Scene(tuple(Source(PINK, float(azimuth), 1.0) for azimuth in trial.target_azimuth.split()))
+    return Scene(tuple(Source(PINK, azimuth, 1.0) for azimuth in trial.target_azimuth))
 
 
 def measures(trials: pd.DataFrame) -> pd.DataFrame:
-    hits, false = mark_scores(trials["target_azimuth"], trials["response_azimuth"])
+    hits, false = mark_scores(trials)
     sources = source_counts(trials["target_azimuth"])
-    targets = cell_numbers(trials["target_azimuth"])
+    targets = padded(trials["target_azimuth"])
     separation = (np.nanmax(targets, axis=1) - np.nanmin(targets, axis=1)) / np.maximum(sources - 1, 1)
     by_separation = {
         f"hit_share_{word}": np.where(sources == n, hits, np.nan) for n, word in [(2, "two"), (3, "three")]
@@ -67,10 +64,7 @@ EXPERIMENT = Experiment(
     ),
     design=design,
     stimulus=stimulus,
-    answers={
-        "response_azimuth": Mark(OPTIONS_DEG, mirrored=True),
-        "direction_scores": Evidence(OPTIONS_DEG, mirrored=True, optional=True),
-    },
+    answers={"response_azimuth": _MARKS, "direction_scores": Evidence(_MARKS, optional=True)},
     measures=measures,
     scored=("hit_share", "false_mark_share"),
     panels=(

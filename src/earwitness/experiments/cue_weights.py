@@ -9,9 +9,9 @@ import pandas as pd
 from earwitness import space
 from earwitness.acoustics.scene import Noise, Scene, Source
 from earwitness.acoustics.sofa import load_head
-from earwitness.experiments.experiment import Context, Contrast, Experiment, Panel, Term
-from earwitness.tasks.answers import Point
-from earwitness.tasks.measures import grouping, tidy
+from earwitness.experiments.experiment import Context, Experiment
+from earwitness.tasks.measures import Contrast, Panel, Term, grouping, tidy
+from earwitness.tasks.pointing import Point
 from earwitness.tasks.trial_table import crossed
 
 LOW, HIGH = "0.5-2 kHz", "4-16 kHz"

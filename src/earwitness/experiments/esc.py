@@ -5,28 +5,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from earwitness._io.files import shipped
-from earwitness.acoustics.corpus import load_corpus
+from earwitness._io.errors import not_fetched
+from earwitness._io.files import data_home, shipped
+from earwitness.acoustics.corpus import corpus_is_fetched, load_corpus
 from earwitness.acoustics.scene import Recording, Scene, Source
-from earwitness.experiments.experiment import Context, Experiment, Panel
-from earwitness.studies.catalogue import fetched_folder
-from earwitness.tasks.answers import LearnedKind, Name
-from earwitness.tasks.measures import accuracy_by_class, means
+from earwitness.experiments.experiment import Context, Experiment
+from earwitness.tasks.measures import Panel, means
+from earwitness.tasks.naming import LearnedKind, Name, accuracy_by_class
 
 SETS = ("ESC-10", "ESC-50")
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
-    fetched_folder("corpus")
+    if not corpus_is_fetched():
+        raise not_fetched("corpus")
     items = pd.read_csv(shipped("human_data", "esc", "items.csv"))
     tested = items[["set", "item", "target_kind", "target_category"]].drop_duplicates().assign(practice=False)
-    clips = load_corpus("corpus").split("train").query("source == 'esc10'")
+    clips = load_corpus().split("train").query("source == 'esc10'")
     practice = pd.DataFrame({"set": SETS[0], "item": clips["path"], "target_kind": clips["kind"]})
     return pd.concat([tested, practice.assign(target_category=clips["category"], practice=True)], ignore_index=True)
 
 
 def stimulus(trial: Any, context: Context) -> Scene:
-    return Scene((Source(Recording(fetched_folder("corpus") / trial.item), None),))
+    return Scene((Source(Recording(data_home() / "sounds" / trial.item), None),))
 
 
 def measures(trials: pd.DataFrame) -> pd.DataFrame:

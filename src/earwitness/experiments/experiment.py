@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,11 @@ from earwitness._io.files import PathLike
 from earwitness.acoustics.corpus import Corpus, load_corpus
 from earwitness.acoustics.scene import Scene
 from earwitness.acoustics.sofa import load_head
-from earwitness.tasks.answers import Answer
-from earwitness.tasks.trial_table import MISSED
+from earwitness.tasks.answer import Answer
+from earwitness.tasks.measures import KEY, Contrast, Panel
+from earwitness.tasks.trial_table import scored
 
-#: A measure at one condition, in one cell of a factorial design ('' where there is just one).
-KEY = ["measure", "cell", "condition"]
+_CONFUSIONS = ["matrix", "cell", "target", "response", "count"]
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,11 @@ class Context:
         return max(1, round(usual * self.scale))
 
 
-def make_context(
-    seed: int = 0, head: PathLike = "kemar", sounds: PathLike | None = None, scale: float = 1.0
-) -> Context:
+def make_context(seed: int = 0, head: PathLike = "kemar", sounds: PathLike | None = None, scale: float = 1) -> Context:
+    """A context whose head and sounds are known to load."""
     if seed < 0 or not 0 < scale <= 100:
         raise InputError(f"The seed must not be negative, and the scale must lie in (0, 100]; got {seed} and {scale}.")
-    context = Context(seed, str(head), sounds, scale)
+    context = Context(seed, str(head), sounds, float(scale))
     if head != "kemar":
         load_head(head)
     if sounds is not None:
@@ -50,53 +49,55 @@ def make_context(
     return context
 
 
-class Term(NamedTuple):
-    weight: float
-    measure: str
-    condition: str = "all"
-    cell: str = ""
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """A weighted sum of one listener's measures, on which the model is tested against people.
-
-    `margin_floor` is the least margin of equivalence, in `unit`. `is_level` tells a level, such as the error
-    in front, from an effect, for which it makes sense to ask whether it differs from zero.
-    """
-
-    name: str
-    description: str
-    terms: tuple[Term, ...]
-    unit: str = ""
-    margin_floor: float = 0.0
-    is_level: bool = False
-
-
-@dataclass(frozen=True)
-class Panel:
-    """One panel of an experiment's figure: a measure against its conditions."""
-
-    measure: str
-    y_label: str
-    x_label: str = "Condition"
-    log_x: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Experiment:
     """An experiment that people and models can both sit.
 
-    Attributes
+    Parameters
     ----------
-    design : gives the sheet of trials, one row each. Rows with `practice` set are heard but not scored.
-    stimulus : gives the scene for a row of the sheet, or two scenes for a discrimination.
-    answers : the response columns, and what may be answered in each.
-    measures : turns trials into rows of `listener`, `measure`, `condition` and `value`.
-    scored : the measures whose condition means give r and nrmse; by default those of the first panel.
-    confusions : which of `azimuth`, `category` and `kind` get a confusion matrix.
-    error_measures : a model for which these are all zero makes no errors, and is at floor.
-    highest_hz : the top of the stimuli's spectrum, to tell when a model's sampling rate cuts it off.
+    name : str
+        Letters, digits and _, and unlike the names of the battery.
+    design : callable
+        ``design(context, rng)`` gives the sheet of trials, one row each. Rows with `practice` set are not scored.
+    stimulus : callable
+        ``stimulus(trial, context)`` gives the `Scene` for a row of the sheet, or two for a discrimination.
+    answers : mapping
+        The response columns, and what may be answered in each.
+    measures : callable
+        Turns trials into rows of `listener`, `measure`, `condition` and `value`; see `means`.
+    panels : tuple of Panel
+        One figure each.
+    title, protocol, citation : str, optional
+        Text for the report.
+    assumptions : tuple of str, optional
+        Where the experiment may depart from what people got.
+    scored : tuple of str, optional
+        The measures whose condition means give r and nrmse; by default that of the first panel.
+    contrasts : tuple of Contrast, optional
+        What gets the verdicts.
+    confusions : tuple of str, optional
+        Which of "azimuth", "category" and "kind" get a confusion matrix.
+    error_measures : tuple of str, optional
+        A model for which these are all zero makes no errors, and is at floor.
+    highest_hz : float, optional
+        The top of the stimuli's spectrum, to tell when a model's sampling rate cuts it off.
+    uses_corpus : bool, default False
+        Whether it plays the natural sounds of ``context.corpus``.
+    not_simulated : frozenset of str, optional
+        The cells of a design that would reach a model as the same audio as another cell.
+
+    Examples
+    --------
+    >>> task = ew.Experiment(
+    ...     name="sides",
+    ...     design=lambda context, rng: ew.crossed(context.repeats(2), target_azimuth=[-45, 45]),
+    ...     stimulus=lambda trial, context: ew.Scene((ew.Source(ew.Noise(), trial.target_azimuth, 0.2),)),
+    ...     answers={"response_azimuth": ew.Point([-45, 0, 45])},
+    ...     measures=lambda trials: ew.means(trials, trials["target_azimuth"], heard=trials["response_azimuth"]),
+    ...     panels=(ew.Panel("heard", "Answer (°)"),),
+    ... )
+    >>> ew.probe("duplex", task).profiles["value"].tolist()
+    [-45.0, 45.0]
     """
 
     name: str
@@ -115,7 +116,6 @@ class Experiment:
     error_measures: tuple[str, ...] = ()
     highest_hz: float = 0.0
     uses_corpus: bool = False
-    #: The cells of a user's design that would reach a model as the same audio as another cell.
     not_simulated: frozenset[str] = field(default_factory=frozenset)
 
     @property
@@ -123,9 +123,26 @@ class Experiment:
         return self.scored or (self.panels[0].measure,)
 
     def measure(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """Each listener's measures. Missed trials are left out, never read as an answer."""
-        if "response_status" in trials:
-            trials = trials[trials["response_status"] != MISSED]
+        """Each listener's measures, without the missed trials."""
+        trials = scored(trials)
         table = self.measures(trials.reset_index(drop=True)) if len(trials) else pd.DataFrame()
         table = table.reindex(columns=["listener", *KEY, "value"]).dropna(subset="value")
         return table.astype(dict.fromkeys(["listener", *KEY], "str")).fillna({"cell": ""}).reset_index(drop=True)
+
+    def confuse(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """Counts of answers to each target, pooled over the listeners, for each matrix that is declared."""
+        trials = scored(trials)
+        tables = [
+            matrix.assign(cell=cell)
+            for cell, part in (trials.groupby("cell") if "cell" in trials else [("", trials)])
+            for attribute in self.confusions
+            if (column := f"response_{attribute}") in part
+            for matrix in self.answers[column].confusions(attribute, part)
+        ]
+        return pd.concat([pd.DataFrame(columns=_CONFUSIONS), *tables], ignore_index=True).astype({"count": float})
+
+    def with_targets_read(self, sheet: pd.DataFrame) -> pd.DataFrame:
+        """Targets that came as text, from a file, as the values that their answers are scored against."""
+        targets = {column.replace("response_", "target_"): answer for column, answer in self.answers.items()}
+        text = [name for name in targets if name.startswith("target_") and name in sheet and sheet[name].dtype == "str"]
+        return sheet.assign(**{name: targets[name].parse_targets(sheet[name].fillna("")) for name in text})

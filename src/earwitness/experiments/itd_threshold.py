@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from earwitness.acoustics.scene import Scene, Source, Tone
-from earwitness.experiments.experiment import Context, Contrast, Experiment, Panel, Term
-from earwitness.tasks.answers import LeftOrRight
-from earwitness.tasks.measures import means, thresholds
+from earwitness.experiments.experiment import Context, Experiment
+from earwitness.tasks.choosing import LeftOrRight
+from earwitness.tasks.measures import Contrast, Panel, Term, means
+from earwitness.tasks.thresholds import is_correct, rising_thresholds
 from earwitness.tasks.trial_table import crossed
 
 FREQUENCIES_HZ = (250, 500, 700, 800, 900, 1000, 1200, 1250, 1300, 1350, 1400)
@@ -30,10 +31,9 @@ def stimulus(trial: Any, context: Context) -> list[Scene]:
 
 
 def measures(trials: pd.DataFrame) -> pd.DataFrame:
-    fitted = thresholds(trials, "itd_us", ["frequency_hz"]).rename("threshold").reset_index()
-    wrong = trials["response_choice"] != trials["target_choice"]
+    fitted = rising_thresholds(trials, "itd_us", ["frequency_hz"]).rename("threshold").reset_index()
     logs = means(fitted, fitted["frequency_hz"], log_itd_threshold=np.log(fitted["threshold"]))
-    return pd.concat([logs, means(trials, "all", mistakes=wrong)])
+    return pd.concat([logs, means(trials, "all", mistakes=~is_correct(trials))])
 
 
 EXPERIMENT = Experiment(

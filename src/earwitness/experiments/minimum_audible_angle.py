@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from earwitness.acoustics.scene import Scene, Source, Tone
-from earwitness.experiments.experiment import Context, Experiment, Panel
-from earwitness.tasks.answers import LeftOrRight
-from earwitness.tasks.measures import means, thresholds
+from earwitness.experiments.experiment import Context, Experiment
+from earwitness.tasks.choosing import LeftOrRight
+from earwitness.tasks.measures import Panel, means
+from earwitness.tasks.thresholds import is_correct, rising_thresholds
 from earwitness.tasks.trial_table import crossed
 
 
@@ -30,9 +31,10 @@ def stimulus(trial: Any, context: Context) -> list[Scene]:
 
 
 def measures(trials: pd.DataFrame) -> pd.DataFrame:
-    fitted = thresholds(trials, "separation_deg", ["reference_deg", "frequency_hz"]).rename("maa").reset_index()
-    wrong = trials["response_choice"] != trials["target_choice"]
-    return pd.concat([means(fitted, fitted["reference_deg"], maa=fitted["maa"]), means(trials, "all", mistakes=wrong)])
+    fitted = rising_thresholds(trials, "separation_deg", ["reference_deg", "frequency_hz"]).rename("maa").reset_index()
+    return pd.concat(
+        [means(fitted, fitted["reference_deg"], maa=fitted["maa"]), means(trials, "all", mistakes=~is_correct(trials))]
+    )
 
 
 EXPERIMENT = Experiment(

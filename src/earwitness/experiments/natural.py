@@ -10,7 +10,6 @@ from earwitness.acoustics.corpus import Corpus
 from earwitness.acoustics.pairs import draw_clips
 from earwitness.acoustics.scene import Recording, Scene, Source
 from earwitness.experiments.experiment import Context
-from earwitness.tasks.trial_table import to_cell
 
 DURATION_S = 1.0
 
@@ -20,10 +19,10 @@ def natural_sheet(clips: pd.DataFrame, azimuths: Sequence, rows: Sequence, rng: 
     paths, categories = clips["path"].to_numpy(), clips["category"].to_numpy()
     return pd.DataFrame(
         {
-            "target_azimuth": [to_cell(each) for each in azimuths],
-            "target_category": [to_cell(categories[each]) for each in rows],
+            "target_azimuth": [tuple(map(float, each)) for each in azimuths],
+            "target_category": [tuple(categories[each]) for each in rows],
             "sounds": ["|".join(paths[each]) for each in rows],
-            "places": [to_cell(rng.integers(100, size=len(each)) / 100) for each in rows],
+            "places": [tuple((rng.integers(100, size=len(each)) / 100).tolist()) for each in rows],
         }
     )
 
@@ -39,7 +38,7 @@ def random_sheet(
 
 
 def natural_sources(trial: Any, corpus: Corpus) -> tuple[Source, ...]:
-    parts = zip(trial.sounds.split("|"), str(trial.places).split(), str(trial.target_azimuth).split(), strict=True)
+    parts = zip(trial.sounds.split("|"), np.ravel(trial.places), np.ravel(trial.target_azimuth), strict=True)
     return tuple(
         Source(Recording(corpus.root / path, float(place)), float(azimuth), DURATION_S, ramp_s=0.01)
         for path, place, azimuth in parts

@@ -8,11 +8,11 @@ import pandas as pd
 from earwitness.acoustics.pairs import PAIR_AZIMUTHS_DEG
 from earwitness.acoustics.scene import PINK, Scene, Source
 from earwitness.acoustics.signals import DEFAULT_LEVEL_DB
-from earwitness.experiments.experiment import Context, Contrast, Experiment, Panel, Term
+from earwitness.experiments.experiment import Context, Experiment
 from earwitness.experiments.natural import DURATION_S, natural_sources, random_sheet
-from earwitness.tasks.answers import Point
-from earwitness.tasks.measures import lateral_error, means
-from earwitness.tasks.trial_table import crossed, to_cell
+from earwitness.tasks.measures import Contrast, Panel, Term, means
+from earwitness.tasks.pointing import Point, lateral_error
+from earwitness.tasks.trial_table import crossed, tuples_of
 
 _MASKERS = 9
 
@@ -20,13 +20,13 @@ _MASKERS = 9
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
     sheet = crossed(context.repeats(8), snr_db=[-13.6, -6.8, 0, 6.8, 13.6], target_azimuth=PAIR_AZIMUTHS_DEG)
     sounds = random_sheet(context.corpus.split("eval"), [1] * len(sheet), PAIR_AZIMUTHS_DEG, rng)
-    maskers = [to_cell(np.sort(rng.choice(PAIR_AZIMUTHS_DEG, _MASKERS, replace=False))) for _ in sheet.index]
+    maskers = tuples_of(np.array([rng.choice(PAIR_AZIMUTHS_DEG, _MASKERS, replace=False) for _ in sheet.index]))
     return sheet.assign(sounds=sounds["sounds"], places=sounds["places"], masker_azimuths=maskers)
 
 
 def stimulus(trial: Any, context: Context) -> Scene:
     level_db = DEFAULT_LEVEL_DB - trial.snr_db - 10 * np.log10(_MASKERS)
-    maskers = (Source(PINK, float(each), DURATION_S, level_db=level_db) for each in trial.masker_azimuths.split())
+    maskers = (Source(PINK, each, DURATION_S, level_db=level_db) for each in trial.masker_azimuths)
     return Scene((*natural_sources(trial, context.corpus), *maskers))
 
 

@@ -5,11 +5,12 @@ import pandas as pd
 
 from earwitness import space
 from earwitness.acoustics.pairs import PAIR_AZIMUTHS_DEG
-from earwitness.experiments.experiment import Context, Experiment, Panel
+from earwitness.experiments.experiment import Context, Experiment
 from earwitness.experiments.natural import natural_scene, random_sheet
 from earwitness.listeners.protocol import CATEGORIES
-from earwitness.tasks.answers import Count, Name, PointToEach
-from earwitness.tasks.measures import label_overlap, matched_responses, means, row_means
+from earwitness.tasks.marking import Count, PointToEach, paired
+from earwitness.tasks.measures import Panel, means, row_means
+from earwitness.tasks.naming import Name, label_overlap
 from earwitness.tasks.trial_table import source_counts
 
 
@@ -20,12 +21,12 @@ def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
 
 def measures(trials: pd.DataFrame) -> pd.DataFrame:
     sources = source_counts(trials["target_azimuth"])
-    target, response = matched_responses(trials["target_azimuth"], trials["response_azimuth"])
+    target, response = paired(trials)
     values = {"error": row_means(np.abs(space.difference(response, target)))}
     if "response_count" in trials:
         values["reported_number"] = trials["response_count"].to_numpy(float)
     if "response_category" in trials:
-        overlap = label_overlap(trials["target_category"], trials["response_category"])
+        overlap = label_overlap(trials)
         values["identification_f1"] = np.where(sources < len(CATEGORIES), overlap, np.nan)
     return means(trials, sources, **values)
 

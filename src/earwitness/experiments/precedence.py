@@ -8,10 +8,11 @@ import pandas as pd
 
 from earwitness import space
 from earwitness.acoustics.scene import PINK, Scene, Source
-from earwitness.experiments.experiment import Context, Experiment, Panel
-from earwitness.tasks.answers import Point, PointToEach
-from earwitness.tasks.measures import lateral_error, matched_responses, root_mean_squares
-from earwitness.tasks.trial_table import cell_numbers, crossed, to_cell
+from earwitness.experiments.experiment import Context, Experiment
+from earwitness.tasks.marking import PointToEach, matched_responses
+from earwitness.tasks.measures import Panel, root_mean_squares
+from earwitness.tasks.pointing import Point, lateral_error
+from earwitness.tasks.trial_table import crossed, padded
 
 _BURST = replace(PINK, token=0)
 
@@ -34,10 +35,7 @@ def measures(trials: pd.DataFrame) -> pd.DataFrame:
     places = trials[["target_azimuth", "lag_azimuth"]].to_numpy(float)
     errors = dict(zip(["lead_error", "lag_error"], lateral_error(places.T, trials["response_azimuth"]), strict=True))
     if "response_azimuths" in trials:
-        frontal = pd.Series(
-            [to_cell(row[np.isfinite(row)]) for row in space.mirror_to_front(cell_numbers(trials["response_azimuths"]))]
-        )
-        _, paired = matched_responses(pd.Series([to_cell(row) for row in places]), frontal)
+        paired = matched_responses(places, space.mirror_to_front(padded(trials["response_azimuths"])))
         paired = np.where(np.isnan(paired), paired[:, ::-1], paired)  # one answer stands for both bursts
         errors |= dict(zip(["lead_error_of_two", "lag_error_of_two"], (paired - places).T, strict=True))
     return root_mean_squares(trials, trials["delay_ms"], **errors)

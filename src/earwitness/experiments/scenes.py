@@ -5,17 +5,18 @@ import pandas as pd
 
 from earwitness import space
 from earwitness.acoustics.pairs import PAIR_AZIMUTHS_DEG, pair_design
-from earwitness.experiments.experiment import Context, Experiment, Panel
+from earwitness.experiments.experiment import Context, Experiment
 from earwitness.experiments.natural import natural_scene, natural_sheet
 from earwitness.listeners.protocol import CATEGORIES
-from earwitness.tasks.answers import CategoryEvidence, Evidence, Name, PointToEach
-from earwitness.tasks.measures import label_overlap, mark_scores, matched_responses, means, row_means
-from earwitness.tasks.trial_table import cell_labels, cell_numbers
+from earwitness.tasks.marking import Evidence, Mark, PointToEach, mark_scores, paired
+from earwitness.tasks.measures import Panel, means, row_means
+from earwitness.tasks.naming import CategoryEvidence, Name, label_overlap
+from earwitness.tasks.trial_table import as_tuples, padded
 
 
 def _cross_entropy(scores: pd.Series, present: np.ndarray) -> np.ndarray:
     """NaN where the scores are not probabilities."""
-    chances = cell_numbers(scores)
+    chances = padded(scores)
     if chances.shape != present.shape:
         return np.full(len(scores), np.nan)
     losses = -np.log(np.where(present, chances, 1 - chances).clip(1e-7)).mean(axis=1)
@@ -32,20 +33,20 @@ def build(categories: tuple[str, ...] = CATEGORIES) -> Experiment:
         return natural_sheet(clips, list(azimuths[kept]), list(rows[kept]), rng)
 
     def measures(trials: pd.DataFrame) -> pd.DataFrame:
-        target, response = matched_responses(trials["target_azimuth"], trials["response_azimuth"])
+        target, response = paired(trials)
         error = np.abs(space.difference(response, target))
         # The thesis does not match: it takes the distance of every answer from every target.
         unmatched = np.abs(space.difference(response[:, None], target[..., None])).reshape(len(trials), -1)
-        kinds = np.array(cell_labels(trials["target_category"]))
-        hits, _ = mark_scores(trials["target_azimuth"], trials["response_azimuth"])
+        kinds = np.array(as_tuples(trials["target_category"]))
+        hits, _ = mark_scores(trials)
         overall = {"angular_error": row_means(error), "unmatched_error": row_means(unmatched), "localisation_f1": hits}
         by_category = {"error_by_category": error.ravel()}
         if "direction_scores" in trials:
             present = (target[..., None] == PAIR_AZIMUTHS_DEG).any(axis=1)
             overall["localisation_bce"] = _cross_entropy(trials["direction_scores"], present)
         if "response_category" in trials:
-            named = cell_labels(trials["response_category"])
-            overall["identification_f1"] = label_overlap(trials["target_category"], trials["response_category"])
+            named = as_tuples(trials["response_category"])
+            overall["identification_f1"] = label_overlap(trials)
             by_category["share_named"] = np.array([k in n for pair, n in zip(kinds, named, strict=True) for k in pair])
         if "category_scores" in trials:
             present = (kinds[..., None] == np.array(categories)).any(axis=1)
@@ -72,8 +73,8 @@ def build(categories: tuple[str, ...] = CATEGORIES) -> Experiment:
         answers={
             "response_azimuth": PointToEach(tuple(PAIR_AZIMUTHS_DEG)),
             "response_category": Name(categories, optional=True),
-            "direction_scores": Evidence(tuple(PAIR_AZIMUTHS_DEG), optional=True),
-            "category_scores": CategoryEvidence(categories, optional=True),
+            "direction_scores": Evidence(Mark(PAIR_AZIMUTHS_DEG), optional=True),
+            "category_scores": CategoryEvidence(Name(categories), optional=True),
         },
         measures=measures,
         panels=(

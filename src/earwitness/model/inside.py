@@ -114,7 +114,7 @@ def decode(
         networks[0], [natural_scene(trial, context) for trial in sheet.itertuples()], head, seed, DURATION_S
     )
     recordings = sheet["sounds"].map(clips.set_index("path")["recording"]).to_numpy(str)
-    labels = (sheet["target_azimuth"].to_numpy(float), sheet["target_category"].to_numpy(str), recordings)
+    labels = (*(sheet[name].str[0].to_numpy() for name in ("target_azimuth", "target_category")), recordings)
     return pd.DataFrame(
         {"network": network.name, "layer": layer, **units.decoding_scores(features.astype(float), *labels)}
         for network in networks

@@ -13,7 +13,7 @@ from earwitness.experiments.natural import natural_sources, random_sheet
 from earwitness.listeners.hearing import play
 from earwitness.listeners.protocol import Listener
 from earwitness.listeners.readout import option_scores
-from earwitness.tasks.trial_table import cell_numbers
+from earwitness.tasks.trial_table import padded
 
 _OPTIONS_DEG = space.steps(-90, 90, 15)
 _SCENES = 450
@@ -29,7 +29,7 @@ def marking_criteria(listeners: Sequence[Listener], renderer: Callable[[int, str
     sheet = random_sheet(corpus.split("valid"), [1, 2, 3] * (_SCENES // 3), _OPTIONS_DEG, rng)
     scenes = [Scene(natural_sources(trial, corpus)) for trial in sheet.itertuples()]
     seeds = rng.integers(2**62, size=(len(sheet), 1)) * [1, 0]
-    present = (cell_numbers(sheet["target_azimuth"])[..., None] == _OPTIONS_DEG).any(axis=1).ravel()
+    present = (padded(sheet["target_azimuth"])[..., None] == _OPTIONS_DEG).any(axis=1).ravel()
     criteria = []
     for listener, percept in zip(listeners, play(scenes, seeds, listeners, renderer), strict=True):
         scores = option_scores(percept.parts()["direction_scores"], _OPTIONS_DEG, listener).ravel()

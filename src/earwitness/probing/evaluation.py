@@ -5,9 +5,11 @@ from typing import Any
 from earwitness._io.errors import InputError
 from earwitness._io.files import PathLike
 from earwitness.experiments import scenes
+from earwitness.experiments.experiment import make_context
 from earwitness.listeners.protocol import CATEGORIES
 from earwitness.model.loading import ModelLike, load_model
-from earwitness.probing.probe import make_context, sit
+from earwitness.probing.probe import sit
+from earwitness.trials.responses import Responses
 
 _SCORES = {
     "angular_error": "angular_error_deg",
@@ -24,23 +26,46 @@ def evaluate(
 ) -> dict[str, Any]:
     """The thesis's scores for two unseen sources, their number given, averaged over a model's networks.
 
-    `unmatched_error_deg` is the thesis's own angular error, which does not pair answers with sources.
+    Parameters
+    ----------
+    model : Model, str or path
+        Whatever `load_model` takes.
+    sounds, head, seed, scale
+        As for `probe`.
+
+    Returns
+    -------
+    dict
+        Errors in degrees, F1 scores and cross-entropies, None where the model cannot give one, and those of a
+        guesser under "chance". `unmatched_error_deg` is the thesis's own error, which pairs no answer with a source.
+
+    Raises
+    ------
+    InputError
+        If the model cannot report several sources.
+
+    Examples
+    --------
+    >>> scores = ew.evaluate("duplex", scale=0.02)
+    >>> scores["angular_error_deg"] < scores["chance"]["angular_error_deg"]
+    True
     """
     loaded, context = load_model(model), make_context(seed, head, sounds, scale)
     experiment = scenes.build(loaded.listeners[0].categories or CATEGORIES)
-    (outcome,) = sit([loaded], [experiment], context).outcomes
-    if outcome.skipped:
-        raise InputError(f"'{loaded.name}' cannot be evaluated: {outcome.skipped[loaded.name].rstrip('.')}.")
+    ours, *nulls = sit([loaded], [experiment], context).responses
+    if ours.skipped:
+        raise InputError(f"'{loaded.name}' cannot be evaluated: {ours.skipped.rstrip('.')}.")
 
-    def scores(observer: str) -> dict[str, float | None]:
-        means = outcome.measures[observer].groupby("measure")["value"].mean()
+    def scores(responses: Responses) -> dict[str, float | None]:
+        means = responses.measures.groupby("measure")["value"].mean()
         return {key: float(means[name]) if name in means else None for name, key in _SCORES.items()}
 
+    assert nulls[0].trials is not None
     return {
         "model": loaded.name,
-        **scores(loaded.name),
+        **scores(ours),
         "networks": len(loaded.listeners),
-        "scenes": len(outcome.by_observer["guesser"]),
-        "sounds": outcome.sounds,
-        "chance": {key: value for key, value in scores("guesser").items() if value is not None},
+        "scenes": len(nulls[0].trials),
+        "sounds": ours.origin["sounds"],
+        "chance": {key: value for key, value in scores(nulls[0]).items() if value is not None},
     }

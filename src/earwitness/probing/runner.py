@@ -1,14 +1,16 @@
-"""Having models, and the null listeners, sit an experiment."""
+"""Having models, and the null listeners, sit experiments."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from earwitness._io.errors import InputError, UnavailableError
+from earwitness._io.files import shipped
 from earwitness._io.plugins import where_it_failed
+from earwitness._io.progress import progress
 from earwitness._io.seeds import generator
 from earwitness.acoustics.renderer import Renderer
 from earwitness.acoustics.scene import Scene
@@ -16,17 +18,19 @@ from earwitness.experiments.experiment import Context, Experiment
 from earwitness.listeners.hearing import play
 from earwitness.listeners.protocol import Listener, Model
 from earwitness.probing.criterion import marking_criteria
-from earwitness.tasks.answers import NULL_LISTENERS, Mark, Sitting, Values
-from earwitness.tasks.trial_table import ANSWERED, MISSED, NOTHING, cell_numbers
+from earwitness.tasks.answer import Block
+from earwitness.tasks.trial_table import padded
+from earwitness.trials.responses import Observer, Responses, answered, null_responses
+from earwitness.trials.storage import load_responses, read_index
 
 
 @dataclass(frozen=True)
 class Session:
-    """An experiment's sheet with its scenes: `scenes[trial][sound]`, and `seeds[trial, sound]`."""
+    """An experiment's sheet with its scenes, trial by trial and sound by sound, and `seeds[trial, sound]`."""
 
     experiment: Experiment
     sheet: pd.DataFrame
-    scenes: list[Sequence[Scene]]
+    scenes: list[Scene]
     seeds: np.ndarray
 
 
@@ -43,20 +47,44 @@ def prepare(experiment: Experiment, context: Context) -> Session:
         raise
     except Exception as error:
         raise InputError(f"The experiment '{experiment.name}' failed with {where_it_failed(error)}.") from error
-    scenes = [[each] if isinstance(each, Scene) else each for each in stimuli]
-    if len({len(sounds) for sounds in scenes}) != 1:
+    trials = [[each] if isinstance(each, Scene) else each for each in stimuli]
+    if len({len(sounds) for sounds in trials}) != 1:
         raise InputError(f"The experiment '{experiment.name}' needs trials, all with the same number of sounds.")
     trial_seeds = generator(context.seed, experiment.name, "trials").integers(2**62, size=(len(sheet), 1))
-    return Session(experiment, sheet, scenes, np.stack(np.broadcast_arrays(trial_seeds, np.arange(len(scenes[0]))), -1))
+    seeds = np.stack(np.broadcast_arrays(trial_seeds, np.arange(len(trials[0]))), -1)
+    return Session(experiment, experiment.with_targets_read(sheet), [s for sounds in trials for s in sounds], seeds)
 
 
-def obstacle(experiment: Experiment, listener: Listener) -> str | None:
-    """Why a listener cannot sit an experiment, if it cannot."""
+def check_context_is_used(context: Context, sessions: Sequence[Session], listeners: Sequence[Listener] = ()) -> None:
+    """Refuse a head or a folder of sounds that nothing would be heard through, or from."""
+    placed = [
+        scene
+        for session in sessions
+        for scene in session.scenes
+        if scene.diffuse_noise_db is not None or any(source.azimuth_deg is not None for source in scene.sources)
+    ]
+    if any(scene.head for scene in placed) and any(listener.head for listener in listeners):
+        raise InputError("The study file or experiment sets the head, so a lesion cannot set it too; drop one of them.")
+    is_heard = not all(scene.head for scene in placed) and not (listeners and all(each.head for each in listeners))
+    if context.head != "kemar" and not is_heard:
+        raise InputError(
+            "head cannot be used here: the sounds are played over headphones, or through a head of their own."
+        )
+    if context.sounds not in (None, "starter", "corpus") and not any(each.experiment.uses_corpus for each in sessions):
+        raise InputError("sounds cannot be used here: none of these experiments plays natural sounds from a corpus.")
+
+
+def observer_of(model: Model) -> Observer:
+    facts = (model.description, sorted(model.fitted), dict(model.provenance), model.intact)
+    return Observer(model.name, len(model.listeners), *facts)
+
+
+def _obstacle(experiment: Experiment, listener: Listener) -> str | None:
     reasons = (answer.obstacle(listener) for answer in experiment.answers.values() if not answer.optional)
     return next((reason for reason in reasons if reason), None)
 
 
-def caveats(session: Session, listener: Listener) -> list[str]:
+def _caveats(session: Session, listener: Listener) -> list[str]:
     """Where a listener can sit an experiment, but not quite as people did."""
     experiment, found = session.experiment, []
     if experiment.highest_hz > listener.sampling_rate / 2:
@@ -64,7 +92,7 @@ def caveats(session: Session, listener: Listener) -> list[str]:
     grid = listener.azimuths_deg if len(listener.azimuths_deg) else np.array([-90, 90])
     limits = f"its range of {grid[0]:g}° to {grid[-1]:g}°".replace("-", "−")
     options = [each for answer in experiment.answers.values() for each in getattr(answer, "options_deg", None) or ()]
-    targets = cell_numbers(session.sheet["target_azimuth"]) if "target_azimuth" in session.sheet else np.empty(0)
+    targets = padded(session.sheet["target_azimuth"]) if "target_azimuth" in session.sheet else np.empty(0)
     for what, values in [("targets", targets), ("response options", options)]:
         if not listener.full_circle and np.any((np.asarray(values) < grid[0]) | (np.asarray(values) > grid[-1])):
             found.append(f"some {what} lie outside {limits}")
@@ -72,71 +100,87 @@ def caveats(session: Session, listener: Listener) -> list[str]:
     return found + [f"some measures are left out, as {reason}" for reason in sorted(filter(None, reasons))]
 
 
-def with_responses(
-    experiment: Experiment, sheet: pd.DataFrame, responses: dict[str, Values], observer: str, listener: str
-) -> pd.DataFrame:
-    """The scored trials of a sheet, with one listener's responses and their status."""
-    trials = sheet.assign(**responses)
-    column, answer = next(iter(experiment.answers.items()))
-    blank = trials[column].isna() | (trials[column] == "")
-    trials["response_status"] = np.where(blank, NOTHING if isinstance(answer, Mark) else MISSED, ANSWERED)
-    if "practice" in trials:
-        trials = trials[~trials["practice"]].drop(columns="practice")
-    return trials.assign(observer=observer, listener=listener)[["observer", "listener", *trials.columns]]
-
-
-def null_trials(experiment: Experiment, sheet: pd.DataFrame, seed: int) -> list[pd.DataFrame]:
-    """The trials of each null listener that has a way to answer this experiment."""
-    tables = []
-    for kind in NULL_LISTENERS:
-        rng = generator(seed, experiment.name, kind)
-        given = {column: answer.null(kind, sheet, rng) for column, answer in experiment.answers.items()}
-        responses = {column: values for column, values in given.items() if values is not None}
-        if all(column in responses for column, answer in experiment.answers.items() if not answer.optional):
-            tables.append(with_responses(experiment, sheet, responses, kind, kind))
-    return tables
-
-
-@dataclass
 class Runner:
-    """Runs sessions on some models, keeping what they share: rendered responses and marking criteria."""
+    """Runs experiments on some models, keeping what they share: rendered responses and marking criteria."""
 
-    models: Sequence[Model]
-    context: Context
-    _criteria: dict[Listener, float] = field(default_factory=dict)
+    def __init__(self, models: Sequence[Model], experiments: Sequence[Experiment], context: Context) -> None:
+        self.models, self.experiments, self.context = models, experiments, context
+        self._renderer = cache(lambda rate, head: Renderer(rate, head or context.head))
+        self._criteria: dict[Listener, float] = {}
+        self.sessions: dict[Experiment, Session] = {}
+        self._unavailable: dict[Experiment, str] = {}
+        for experiment in experiments:
+            try:
+                self.sessions[experiment] = prepare(experiment, context)
+            except UnavailableError as error:
+                self._unavailable[experiment] = str(error)
+        check_context_is_used(context, list(self.sessions.values()), [each.listeners[0] for each in models])
 
-    def __post_init__(self) -> None:
-        self._renderer = cache(lambda rate, head: Renderer(rate, head or self.context.head))
+    def run(self) -> Iterator[Responses]:
+        with progress("Probing", len(self.experiments)) as advance:
+            for experiment in self.experiments:
+                reasons = {model.name: self._why_not(experiment, model.listeners[0]) for model in self.models}
+                able = [model for model in self.models if not reasons[model.name]]
+                if able and experiment in self.sessions:
+                    found = self._sit(self.sessions[experiment], able, partial(advance, status=experiment.name))
+                else:
+                    found = self._recorded(experiment, able)
+                    advance(1)
+                for model in self.models:
+                    reason = reasons[model.name] or self._unavailable.get(experiment)
+                    yield found.pop(model.name, Responses(experiment, observer_of(model), skipped=reason))
+                yield from found.values()
 
-    def run(self, session: Session, models: Sequence[Model], advance: Callable[[int], None]) -> list[pd.DataFrame]:
-        experiment, sounds = session.experiment, session.seeds.shape[1]
-        pairs = [(model, listener) for model in models for listener in model.listeners]
-        scenes = [scene for trial in session.scenes for scene in trial]
-        listeners = [listener for _, listener in pairs]
-        percepts = play(scenes, session.seeds.reshape(-1, 2), listeners, self._renderer, advance)
-        tables = []
-        for (model, listener), percept in zip(pairs, percepts, strict=True):
-            by_sound = [percept[first::sounds] for first in range(sounds)]
-            rng = generator(self.context.seed, experiment.name, "ties", listener.name)
-            sitting = Sitting(listener, session.sheet, by_sound, partial(self._criterion, listener), rng)
-            responses = {c: a.decide(sitting) for c, a in experiment.answers.items() if not a.obstacle(listener)}
-            tables.append(with_responses(experiment, session.sheet, responses, model.name, listener.name))
-        return tables
-
-    def unplayable(self, session: Session, listener: Listener) -> str | None:
-        """Why the stimuli cannot be made at this listener's rate, if they cannot."""
-        examples = {
-            source.sound: trial[0]
-            for trial in session.scenes
-            for source in trial[0].sources
-            if not hasattr(source.sound, "path")
-        }
-        try:
+    def _why_not(self, experiment: Experiment, listener: Listener) -> str | None:
+        if (reason := _obstacle(experiment, listener)) or experiment not in self.sessions:
+            return reason
+        scenes = self.sessions[experiment].scenes
+        examples = {each.sound: scene for scene in scenes for each in scene.sources if not hasattr(each.sound, "path")}
+        try:  # a low sampling rate may not hold them
             for scene in examples.values():
                 self._renderer(listener.sampling_rate, listener.head).render(scene, 0)
         except UnavailableError as error:
             return str(error)
         return None
+
+    def _sit(self, session: Session, models: Sequence[Model], advance: Callable[[float], None]) -> dict[str, Responses]:
+        experiment, sheet, sounds, seed = session.experiment, session.sheet, session.seeds.shape[1], self.context.seed
+        listeners, seeds = [each for model in models for each in model.listeners], session.seeds.reshape(-1, 2)
+        percepts = iter(play(session.scenes, seeds, listeners, self._renderer, lambda done: advance(done / len(seeds))))
+
+        def trials(listener: Listener) -> pd.DataFrame:
+            percept, rng = next(percepts), generator(seed, experiment.name, "ties", listener.name)
+            by_sound = [percept[first::sounds] for first in range(sounds)]
+            block = Block(listener, sheet, by_sound, partial(self._criterion, listener), rng)
+            answers = {
+                c: answer.decide(block) for c, answer in experiment.answers.items() if not answer.obstacle(listener)
+            }
+            return answered(experiment, sheet, answers, listener.name)
+
+        origin, found = {"sounds": self.context.corpus.name} if experiment.uses_corpus else {}, {}
+        for model in models:
+            table, caveats = (
+                pd.concat(map(trials, model.listeners), ignore_index=True),
+                _caveats(session, model.listeners[0]),
+            )
+            found[model.name] = Responses(experiment, observer_of(model), table, origin=origin, caveats=caveats)
+        return found | {each.name: each for each in null_responses(experiment, sheet, seed)}
+
+    def _recorded(self, experiment: Experiment, models: Sequence[Model]) -> dict[str, Responses]:
+        """Where the audio has not been fetched, a shipped network's recorded trials stand in for fresh ones."""
+        found: dict[str, Responses] = {}
+        for folder in sorted(shipped("model_runs").glob("*/recorded")):
+            (facts,) = (index := read_index(folder))["models"]
+            same = [m for m in models if (m.provenance, len(m.listeners)) == (facts["provenance"], facts["networks"])]
+            for model in same if experiment.name in index["experiments"] else ():
+                recorded, *nulls = load_responses(folder, index, experiment)
+                command = self._unavailable[experiment].rpartition("; ")[2].rstrip(".")
+                note = (
+                    f"its trials are recorded ones (seed {index['seed']}), since fresh ones need the audio ({command})"
+                )
+                found[model.name] = replace(recorded, observer=observer_of(model), caveats=[note, *recorded.caveats])
+                found |= {each.name: each for each in nulls}
+        return found
 
     def _criterion(self, listener: Listener) -> float:
         if not self._criteria:

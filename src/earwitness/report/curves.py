@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
-from earwitness.experiments.experiment import Panel
 from earwitness.report import style
-from earwitness.tasks.answers import NULL_LISTENERS
+from earwitness.tasks.answer import NULL_LISTENERS
+from earwitness.tasks.measures import Panel
 from earwitness.tasks.trial_table import HUMAN, label
 
 MOST_LISTENERS_DRAWN = 200
@@ -86,6 +86,7 @@ def _x_scale(conditions: list[str], x: pd.Series, numeric: bool, logarithmic: bo
         labels = [text.replace("_", " ")[:30] for text in conditions]
         return p9.scale_x_continuous(breaks=list(range(len(labels))), labels=labels, limits=(-0.5, len(labels) - 0.5))
     values = np.unique(x)
+    logarithmic = logarithmic and values[0] > 0
     gaps = np.diff(np.log(values) if logarithmic else values)
     breaks: dict[str, Any] = {}
     if len(values) > 1 and len(values) <= 9 and gaps.min() > gaps.sum() / 14:

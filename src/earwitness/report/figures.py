@@ -7,12 +7,13 @@ from functools import partial
 import pandas as pd
 from plotnine import ggplot
 
+from earwitness.analysis.result import Result
 from earwitness.experiments.experiment import Experiment
 from earwitness.report import curves, matrices
-from earwitness.report.material import Material, rows
-from earwitness.studies.published import PEER
-from earwitness.tasks.answers import NULL_LISTENERS
+from earwitness.report.wording import rows
+from earwitness.tasks.answer import NULL_LISTENERS
 from earwitness.tasks.trial_table import HUMAN
+from earwitness.trials.responses import PEER
 
 _MATRIX_CAPTIONS = {
     "marks": "How often each direction was marked, for each layout of sources.",
@@ -31,8 +32,8 @@ class Figure:
     wide: bool = False
 
 
-def plan_figures(material: Material) -> list[Figure]:
-    contrasts, models = material.tables.contrasts, material.model_names
+def plan_figures(result: Result) -> list[Figure]:
+    contrasts, models = result.contrasts, result.model_names
     tested = contrasts[contrasts["model"].isin(models) & contrasts["ci_low"].notna() & (contrasts["margin"] > 0)]
     caption = (
         "Each planned contrast, model minus people, with its 95% interval. It is equivalent if the whole interval lies "
@@ -43,9 +44,9 @@ def plan_figures(material: Material) -> list[Figure]:
     )
     return overview + [
         figure
-        for outcome in material.outcomes
+        for experiment in result.experiments
         for plan in (_curve_figures, _other_figures)
-        for figure in plan(material, outcome.experiment)
+        for figure in plan(result, experiment)
     ]
 
 
@@ -68,15 +69,15 @@ def _simulated(table: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
     return table[(table["observer"] == HUMAN) | ~table["cell"].isin(experiment.not_simulated)]
 
 
-def _curve_figures(material: Material, experiment: Experiment) -> Iterator[Figure]:
+def _curve_figures(result: Result, experiment: Experiment) -> Iterator[Figure]:
     name = experiment.name
     for panel in experiment.panels:
         means, singles = (
             _simulated(rows(table, experiment=experiment.name, measure=panel.measure), experiment)
-            for table in (material.tables.curves, material.tables.measures)
+            for table in (result.curves, result.measures)
         )
         if len(means) and not means["observer"].isin(NULL_LISTENERS).all():
-            build = partial(curves.curve_plot, means, singles, panel, material.model_names)
+            build = partial(curves.curve_plot, means, singles, panel, result.model_names)
             caption = _curve_caption(panel.y_label, means, experiment)
             yield Figure(
                 name or f"{experiment.name}_{panel.measure}",
@@ -88,16 +89,16 @@ def _curve_figures(material: Material, experiment: Experiment) -> Iterator[Figur
             name = ""  # the first figure alone takes the experiment's name
 
 
-def _other_figures(material: Material, experiment: Experiment) -> Iterator[Figure]:
-    name, tables, models = experiment.name, material.tables, material.model_names
-    if len(criteria := rows(tables.criterion_curves, experiment=name)):
-        build = partial(curves.criterion_plot, criteria, rows(tables.measures, experiment=name), models)
+def _other_figures(result: Result, experiment: Experiment) -> Iterator[Figure]:
+    name, models = experiment.name, result.model_names
+    if len(criteria := rows(result.criterion_curves, experiment=name)):
+        build = partial(curves.criterion_plot, criteria, rows(result.measures, experiment=name), models)
         caption = (
             "Lines follow a model through every marking criterion. Each dot is a listener, or a "
             "network at its own criterion."
         )
         yield Figure(f"{name}_criteria", name, caption, build, True)
-    if len(items := rows(tables.items, experiment=name)):
+    if len(items := rows(result.items, experiment=name)):
         finest = rows(items, attribute=items["attribute"].max())
         yield Figure(
             f"{name}_items",
@@ -105,7 +106,7 @@ def _other_figures(material: Material, experiment: Experiment) -> Iterator[Figur
             "The difficulty of each sound, slightly jittered.",
             partial(curves.item_plot, finest, models),
         )
-    counts = _simulated(rows(tables.confusions, experiment=name), experiment)
+    counts = _simulated(rows(result.confusions, experiment=name), experiment)
     for matrix, part in counts.groupby(counts["matrix"].str.split().str[0], sort=False) if len(counts) else ():
         caption = _MATRIX_CAPTIONS.get(
             matrix, f"Confusions of {matrix}: each row is one target's responses, pooled over listeners."

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from earwitness._io.errors import listed
 from earwitness.analysis.comparison import SKIPPED
 from earwitness.analysis.inference import (
     ALPHA,
@@ -15,11 +16,13 @@ from earwitness.analysis.inference import (
     NO_VERDICT,
     NOT_SIMULATED,
 )
+from earwitness.analysis.result import Result
 from earwitness.experiments.battery import CLASSICS
-from earwitness.experiments.experiment import Contrast
-from earwitness.report.material import Material, interval, number, p_value, rows
-from earwitness.studies.published import PEER
+from earwitness.experiments.experiment import Experiment
+from earwitness.report.wording import interval, number, p_value, rows
+from earwitness.tasks.measures import Contrast
 from earwitness.tasks.trial_table import HUMAN
+from earwitness.trials.responses import PEER
 
 _VERDICT_PHRASES = {
     EQUIVALENT: "is equivalent to people in",
@@ -41,17 +44,15 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def findings(material: Material) -> list[tuple[str, list[str]]]:
+def findings(result: Result) -> list[tuple[str, list[str]]]:
     """Headed groups of sentences, for the top of the report."""
-    groups = [("Ranking", list(_ranking(material)))]
+    groups = [("Ranking", list(_ranking(result)))]
     groups += [
-        (name, [*_verdicts(material, name), *_battery(material, name), *_headlines(material, name)])
-        for name in material.model_names
+        (name, [*_verdicts(result, name), *_battery(result, name), *_headlines(result, name)])
+        for name in result.model_names
     ]
-    people_only = [
-        sentence for each in material.outcomes for sentence in contrast_sentences(material, each.experiment.name, "")
-    ]
-    groups += [("People", _shortened(people_only)), ("Your data", list(_reading(material)))]
+    people_only = [sentence for each in result.experiments for sentence in contrast_sentences(result, each, "")]
+    groups += [("People", _shortened(people_only)), ("Your data", list(_reading(result)))]
     return [(title, sentences) for title, sentences in groups if sentences]
 
 
@@ -59,8 +60,8 @@ def _shortened(sentences: list[str], most: int = _MOST_SENTENCES) -> list[str]:
     return sentences if len(sentences) <= most else [*sentences[:most], "The other contrasts are in the tables below."]
 
 
-def _verdicts(material: Material, model: str) -> Iterator[str]:
-    scores = rows(material.tables.scorecard, model=model)
+def _verdicts(result: Result, model: str) -> Iterator[str]:
+    scores = rows(result.scorecard, model=model)
     for verdict, phrase in _VERDICT_PHRASES.items():
         if len(chosen := rows(scores, verdict=verdict)):
             names = [f"{row.experiment}{' (fitted)' * row.fitted}" for row in chosen.itertuples()]
@@ -68,8 +69,8 @@ def _verdicts(material: Material, model: str) -> Iterator[str]:
             yield f"{model} {phrase} {joined(names)}{reason}."
 
 
-def _battery(material: Material, model: str) -> Iterator[str]:
-    scorecard = material.tables.scorecard
+def _battery(result: Result, model: str) -> Iterator[str]:
+    scorecard = result.scorecard
     ours, peer = (rows(scorecard[scorecard["experiment"].isin(CLASSICS)], model=name) for name in (model, PEER))
     if ours["nrmse"].notna().sum() == len(CLASSICS):
         r, nrmse = (ours[name].mean(skipna=False) for name in ("r", "nrmse"))
@@ -78,7 +79,7 @@ def _battery(material: Material, model: str) -> Iterator[str]:
             f"nrmse {number(nrmse, 4)}; "
             f"the best published network has {number(peer['r'].mean(), 4)} and {number(peer['nrmse'].mean(), 4)}."
         )
-    curves = rows(material.tables.curves, experiment="categories", measure="balanced_agreement")
+    curves = rows(result.curves, experiment="categories", measure="balanced_agreement")
     if len(own := rows(curves, observer=model)):
         yield (
             f"It puts {own['mean'].iloc[0]:.0%} of everyday sounds in the human majority's category, balanced over "
@@ -86,21 +87,20 @@ def _battery(material: Material, model: str) -> Iterator[str]:
         )
 
 
-def _headlines(material: Material, model: str) -> list[str]:
+def _headlines(result: Result, model: str) -> list[str]:
     """In full for the mission's two experiments and for users' own; the others' stand in their sections."""
-    chosen = [each.experiment.name for each in material.outcomes if each.experiment.name not in CLASSICS]
-    sentences = [sentence for name in chosen for sentence in contrast_sentences(material, name, model)]
-    return _shortened(sentences, _MOST_SENTENCES if len(material.models) == 1 else 4) + list(_lesion(material, model))
+    chosen = [each for each in result.experiments if each.name not in CLASSICS]
+    sentences = [sentence for each in chosen for sentence in contrast_sentences(result, each, model)]
+    return _shortened(sentences, _MOST_SENTENCES if len(result.models) == 1 else 4) + list(_lesion(result, model))
 
 
-def contrast_sentences(material: Material, experiment: str, model: str) -> Iterator[str]:
-    outcome = next(each for each in material.outcomes if each.experiment.name == experiment)
-    contrasts = {contrast.name: contrast for contrast in outcome.experiment.contrasts}
-    tested = rows(material.tables.contrasts, experiment=experiment, model=model)
+def contrast_sentences(result: Result, experiment: Experiment, model: str) -> Iterator[str]:
+    contrasts = {contrast.name: contrast for contrast in experiment.contrasts}
+    tested = rows(result.contrasts, experiment=experiment.name, model=model)
     if unsimulated := int((tested["verdict"] == NOT_SIMULATED).sum()):
         yield (
             f"{unsimulated} of {len(tested)} contrasts are not simulated and get no verdict: the model would hear the "
-            f"same audio in {joined(sorted(outcome.experiment.not_simulated))} as in other conditions."
+            f"same audio in {joined(sorted(experiment.not_simulated))} as in other conditions."
         )
     for row in tested[tested["verdict"] != NOT_SIMULATED].itertuples():
         contrast = contrasts[row.contrast]
@@ -151,8 +151,8 @@ def _against_model(row: Any, contrast: Contrast) -> str:
     )
 
 
-def _lesion(material: Material, model: str) -> Iterator[str]:
-    effects = rows(material.tables.lesion_effects, model=model)
+def _lesion(result: Result, model: str) -> Iterator[str]:
+    effects = rows(result.lesion_effects, model=model)
     if len(effects):
         clear = effects[effects["p"] < ALPHA].sort_values("p", kind="stable")
         changes = [
@@ -165,8 +165,8 @@ def _lesion(material: Material, model: str) -> Iterator[str]:
         )
 
 
-def _ranking(material: Material) -> Iterator[str]:
-    ranking, pairs = material.tables.ranking, material.tables.model_differences
+def _ranking(result: Result) -> Iterator[str]:
+    ranking, pairs = result.ranking, result.model_differences
     if len(ranking):
         order = ", ".join(f"{row.model} ({number(row.mean_nrmse)})" for row in ranking.itertuples())
         yield (
@@ -182,12 +182,13 @@ def _ranking(material: Material) -> Iterator[str]:
         )
 
 
-def _reading(material: Material) -> Iterator[str]:
-    if material.reading:
-        left_out = [f"{count:,} {reason}" for reason, count in material.reading.left_out.items()]
-        yield f"Read {_counted(material.reading.rows, 'row')} from {material.reading.origin}" + (
+def _reading(result: Result) -> Iterator[str]:
+    """The page gets sent around, so these name no file, no listener and no level of a pooled column."""
+    if reading := result.reading:
+        left_out = [f"{count:,} {reason}" for reason, count in reading.left_out.items()]
+        yield f"Read {_counted(reading.rows, 'row')} from {_counted(len(reading.checksums), 'table')}" + (
             f"; left out were {joined(left_out)}." if left_out else "."
         )
-        assumptions = dict.fromkeys(a for each in material.outcomes for a in each.experiment.assumptions)
-        yield from (each for each in assumptions if each.startswith("Trials are pooled"))
-        yield from material.reading.notes
+        if result.pooled:
+            yield f"Trials are pooled over {listed(result.pooled, 12)}; --by separates them."
+        yield from reading.notes

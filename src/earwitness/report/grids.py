@@ -8,8 +8,10 @@ import pandas as pd
 
 from earwitness.analysis.comparison import SKIPPED
 from earwitness.analysis.inference import ALPHA, NOT_SIMULATED
-from earwitness.report.material import Material, interval, number, observer_label, p_value, rows
-from earwitness.tasks.answers import NULL_LISTENERS
+from earwitness.analysis.result import Result
+from earwitness.experiments.experiment import Experiment
+from earwitness.report.wording import interval, number, observer_label, p_value, rows
+from earwitness.tasks.answer import NULL_LISTENERS
 
 _MOST_ROWS = 300
 Columns = Mapping[str, Callable[[Any], str]]
@@ -56,16 +58,15 @@ _SCORES: Columns = {
 }
 
 
-def overview(material: Material) -> Iterator[Grid]:
-    tables = material.tables
-    scores = tables.scorecard
+def overview(result: Result) -> Iterator[Grid]:
+    scores = result.scorecard
     note = (
         "r and nrmse compare condition means. The ceiling is each person's r with the mean of the others; beside it "
         "stands the model's mean r with one person."
     )
     if scores["fitted"].any():
         note += " A fitted experiment was consulted while the model's recipe was chosen, so it is no independent test."
-    yield from _grid("Scorecard", scores[scores["model"].isin(material.model_names)], _SCORES, note)
+    yield from _grid("Scorecard", scores[scores["model"].isin(result.model_names)], _SCORES, note)
     ranks: Columns = {
         "Rank": lambda row: str(row.rank),
         "Model": lambda row: row.model,
@@ -74,7 +75,7 @@ def overview(material: Material) -> Iterator[Grid]:
         "Equivalent": lambda row: str(row.equivalent),
         "Different": lambda row: str(row.different),
     }
-    yield from _grid("Ranking", tables.ranking, ranks, "Over the experiments that every model sat.")
+    yield from _grid("Ranking", result.ranking, ranks, "Over the experiments that every model sat.")
     pairs: Columns = {
         "Experiment": lambda row: row.experiment,
         "Models": lambda row: f"{row.model} minus {row.other}",
@@ -82,13 +83,13 @@ def overview(material: Material) -> Iterator[Grid]:
         "Holm p": lambda row: p_value(row.p),
     }
     yield from _grid(
-        "Differences between models", tables.model_differences, pairs, "Welch's test on single networks' nrmse.", True
+        "Differences between models", result.model_differences, pairs, "Welch's test on single networks' nrmse.", True
     )
 
 
-def for_experiment(material: Material, name: str) -> Iterator[Grid]:
-    tables = material.tables
-    scores = rows(tables.scorecard, experiment=name)
+def for_experiment(result: Result, experiment: Experiment) -> Iterator[Grid]:
+    name = experiment.name
+    scores = rows(result.scorecard, experiment=name)
     scores = scores[scores["nrmse"].notna() & (scores["verdict"] != SKIPPED)]
     shown = {key: cell for key, cell in _SCORES.items() if key != "Experiment"}
     yield from _grid("Likeness to people", scores, shown, _between_listeners(scores))
@@ -104,7 +105,7 @@ def for_experiment(material: Material, name: str) -> Iterator[Grid]:
         "Welch p": lambda row: "" if pd.isna(row.welch_p) else p_value(row.welch_p),
         "Verdict": lambda row: row.verdict,
     }
-    tested = rows(tables.contrasts, experiment=name)
+    tested = rows(result.contrasts, experiment=name)
     is_null = tested["model"].isin(NULL_LISTENERS)
     yield from _grid("Planned contrasts", tested[~is_null], contrasts)
     yield from _grid(
@@ -123,12 +124,12 @@ def for_experiment(material: Material, name: str) -> Iterator[Grid]:
     }
     yield from _grid(
         "Lesions",
-        rows(tables.lesion_effects, experiment=name),
+        rows(result.lesion_effects, experiment=name),
         lesions,
         "p is corrected by Benjamini-Hochberg over each lesion's measures.",
     )
-    yield from _identification(rows(tables.identification, experiment=name))
-    yield from _details(material, name)
+    yield from _identification(rows(result.identification, experiment=name))
+    yield from _details(result, experiment)
 
 
 def _between_listeners(scores: pd.DataFrame) -> str:
@@ -166,9 +167,9 @@ def _identification(table: pd.DataFrame) -> Iterator[Grid]:
     yield from _grid("The same mistakes?", table, columns, note)
 
 
-def _details(material: Material, name: str) -> Iterator[Grid]:
-    tables = material.tables
-    overall = rows(tables.curves, experiment=name, condition="all")
+def _details(result: Result, experiment: Experiment) -> Iterator[Grid]:
+    name = experiment.name
+    overall = rows(result.curves, experiment=name, condition="all")
     overall = overall[overall["measure"] != "mistakes"]
     if len(overall):
         wide = overall.pivot_table("mean", ["measure", "cell"], "observer", sort=False).reset_index()
@@ -176,14 +177,14 @@ def _details(material: Material, name: str) -> Iterator[Grid]:
             [f"{row[0].replace('_', ' ')} {row[1]}".strip(), *map(_if_any, row[2:])]
             for row in wide.head(_MOST_ROWS).to_numpy()
         ]
-        has_people = material.people[name] is not None
+        has_people = result.people(experiment) is not None
         yield Grid(
             "Overall measures",
             ["Measure", *map(observer_label, wide.columns[2:])],
             body,
-            folded=has_people and len(rows(tables.contrasts, experiment=name)) > 0,
+            folded=has_people and len(rows(result.contrasts, experiment=name)) > 0,
         )
-    conditions = rows(tables.conditions, experiment=name)
+    conditions = rows(result.conditions, experiment=name)
     columns: Columns = {
         "Model": lambda row: row.model,
         "Measure": lambda row: f"{row.measure} {row.cell}".strip(),
@@ -196,7 +197,7 @@ def _details(material: Material, name: str) -> Iterator[Grid]:
     yield from _grid(
         f"Each condition{count}", conditions, columns, "Single-case tests, corrected by Benjamini-Hochberg.", True
     )
-    fits = rows(tables.trial_models, experiment=name).reindex(
+    fits = rows(result.trial_models, experiment=name).reindex(
         columns=["model", "regression", "human_slope", "model_slope", "difference", "ci_low", "ci_high", "status"]
     )
     slopes: Columns = {

@@ -7,7 +7,7 @@ import pandas as pd
 import plotnine as p9
 
 from earwitness.report import style
-from earwitness.report.material import observer_label
+from earwitness.report.wording import observer_label
 
 _MOST_FACETS = 24
 _KEY = (0, 0.05, 0.25, 0.5, 1)

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 import plotnine as p9
 
-from earwitness.report.material import observer_label
-from earwitness.studies.published import PEER
+from earwitness.report.wording import observer_label
 from earwitness.tasks.trial_table import HUMAN
+from earwitness.trials.responses import PEER
 
 MODEL_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#785EF0")
 _MODEL_SHAPES = ("s", "^", "D", "v", "P", "X", "p")

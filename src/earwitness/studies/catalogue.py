@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import pandas as pd
 
-from earwitness._io.errors import UnavailableError, unknown_name
+from earwitness._io.errors import unknown_name
 from earwitness._io.files import data_home, shipped
 from earwitness.acoustics.corpus import corpus_is_fetched
 from earwitness.acoustics.sofa import MIRRORED, PUBLIC_HEADS
+from earwitness.studies.study import all_studies
 
 _CORPUS_DOWNLOAD_BYTES = 720 * 2**20  # the originals; the clips cut from them take a tenth of that
 
@@ -28,7 +28,7 @@ class Dataset:
         if self.kind == "corpus":
             clips = corpus_manifest().rename(columns={"origin_sha256": "sha256"})
             return clips.assign(path="sounds/" + clips["path"])
-        return _origins()[_origins()["path"].str.startswith(self.location)]
+        return _origins()[(_origins()["path"] + "/").str.startswith(f"{self.location}/")]
 
     @property
     def licence(self) -> str:
@@ -46,7 +46,8 @@ class Dataset:
 
 @cache
 def _origins() -> pd.DataFrame:
-    return pd.read_csv(shipped("studies", "origins.csv"), keep_default_na=False)
+    listed = pd.read_csv(shipped("studies", "origins.csv"), keep_default_na=False)
+    return pd.concat([listed, *(pd.DataFrame(each.files) for each in all_studies() if each.files)], ignore_index=True)
 
 
 @cache
@@ -54,45 +55,44 @@ def corpus_manifest() -> pd.DataFrame:
     return pd.read_csv(shipped("studies", "corpus_manifest.csv"))
 
 
-_STUDIES = {
-    "llado2022": "single trials of 15 listeners: one source",
-    "riedel2025": "single trials of 20 listeners: concurrent sources",
-    "saddler2024": "six classic experiments: listeners' figures for three, mean curves for three",
-    "natsound165": "165 sounds with shares of category votes",
-    "esc10": "single identification trials of crowd workers, 10 classes",
-    "esc50": "single identification trials of crowd workers, 50 classes",
-}
-DATASETS = {
-    each.name: each
-    for each in [
-        *(Dataset(name, "study", f"human/{name}", detail) for name, detail in _STUDIES.items()),
-        Dataset("corpus", "corpus", "sounds", "3,298 clips in five categories, for training and testing"),
+@cache
+def all_datasets() -> dict[str, Dataset]:
+    heads = {name: file.removesuffix(MIRRORED).split("/")[0] for name, file in PUBLIC_HEADS.items()}
+    datasets = [
         *(
-            Dataset(name, "head", f"heads/{file.removesuffix(MIRRORED).split('/')[0]}", "measured responses (SOFA)")
-            for name, file in PUBLIC_HEADS.items()
+            Dataset(name, "study", f"human/{name}", detail)
+            for each in all_studies()
+            for name, detail in each.datasets.items()
         ),
+        Dataset("corpus", "corpus", "sounds", "3,298 clips in five categories, for training and testing"),
+        *(Dataset(name, "head", f"heads/{file}", "measured responses (SOFA)") for name, file in heads.items()),
     ]
-}
+    return {each.name: each for each in datasets}
 
 
 def find_datasets(name: str) -> list[Dataset]:
     """One data set by name, or a group: `studies`, `heads` or `all`."""
     groups = {"studies": {"study"}, "heads": {"head"}, "all": {"study", "head", "corpus"}}
-    if name not in DATASETS and name not in groups:
-        raise unknown_name("data set", name, [*DATASETS, *groups])
-    return [each for each in DATASETS.values() if each.name == name or each.kind in groups.get(name, ())]
-
-
-def fetched_folder(name: str) -> Path:
-    if not DATASETS[name].is_here:
-        raise UnavailableError(f"It needs data that are not here; run `earwitness data fetch {name}`.")
-    return data_home() / DATASETS[name].location
+    if name not in all_datasets() and name not in groups:
+        raise unknown_name("data set", name, [*all_datasets(), *groups])
+    return [each for each in all_datasets().values() if each.name == name or each.kind in groups.get(name, ())]
 
 
 def list_data() -> pd.DataFrame:
-    """Every study, corpus and head, with its licence, download size, level of detail and whether it is here."""
+    """Every study, corpus and head that is embedded or can be fetched.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each one's `name`, `kind`, `licence`, download size in `megabytes`, level of `detail`, and whether it is `here`.
+
+    Examples
+    --------
+    >>> ew.list_data().query("here")["name"].tolist()
+    ['starter', 'kemar']
+    """
     rows = []
-    for each in DATASETS.values():
+    for each in all_datasets().values():
         size = _CORPUS_DOWNLOAD_BYTES if each.kind == "corpus" else each.files["bytes"].sum()
         rows.append((each.name, each.kind, each.licence, size, each.detail, each.is_here))
     for name, kind, licence, pattern, detail in [

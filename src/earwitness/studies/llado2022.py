@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from earwitness import space
+from earwitness.studies.study import Study
 
 DEVICES = ("open ear", "Quest 2", "MySphere open", "MySphere closed", "DIY", "HD650")
 _LEFT_DEG = dict(enumerate([120, 90, 75, 60, 45, 30, 15, 0, -15, -30, -45, -60], 1)) | dict(
@@ -32,3 +33,6 @@ def azimuth_trials(folder: Path) -> pd.DataFrame:
     """Open ears, and targets in the frontal half."""
     trials = read(folder)
     return trials[(trials["device"] == DEVICES[0]) & (trials["target_azimuth"].abs() <= 90)].drop(columns="device")
+
+
+STUDY = Study({"llado2022": "single trials of 15 listeners: one source"}, "trials", {"azimuth": azimuth_trials}, read)

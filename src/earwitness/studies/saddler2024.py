@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from earwitness.experiments.cue_weights import HIGH, LOW
+from earwitness.studies.study import Study
 from earwitness.tasks.measures import means
-from earwitness.trials.people import POOLED
+from earwitness.trials.responses import POOLED
 
 _BANDS = {"(500, 2000)": LOW, "(4000, 16000)": HIGH}
 BEST_PEER = "IHC3000_delayed_integration"
@@ -75,3 +76,10 @@ def peer_curves(file: Path, network: str = BEST_PEER) -> pd.DataFrame:
     ]
     curves = table.assign(measure=table["measure"].replace(measures), condition=conditions, value=table["model_value"])
     return curves[["experiment", "measure", "condition", "value"]]
+
+
+STUDY = Study(
+    {"saddler2024": "six classic experiments: listeners' figures for three, mean curves for three"},
+    "measures",
+    {read.__name__: read for read in (minimum_audible_angle, itd_threshold, cue_weights, precedence, bandwidth, noise)},
+)

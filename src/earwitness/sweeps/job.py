@@ -15,15 +15,16 @@ from earwitness._io.machine import end_with
 from earwitness._io.outputs import is_whole, writing_folder
 from earwitness._io.tables import write_csv
 from earwitness.analysis.effects import statistics
-from earwitness.analysis.observers import Observer
 from earwitness.listeners.protocol import Model
 from earwitness.model import runs
 from earwitness.model.loading import lesion, load_model
 from earwitness.model.recipe import train
-from earwitness.probing.probe import Heard, probe
-from earwitness.studies.published import published_people
+from earwitness.probing.heard import Heard
+from earwitness.probing.probe import probe
+from earwitness.studies.published import published_responses
 from earwitness.sweeps.plan import NONE, Job
 from earwitness.tasks.trial_table import HUMAN
+from earwitness.trials.storage import save_responses
 
 FORMAT_VERSION = 1
 COMMAND = "sweep"
@@ -69,7 +70,7 @@ def run_job(description: str) -> None:
     skipped = sorted({f"{row.experiment} ({row.reason.rstrip('.')})" for row in heard.skipped.itertuples()})
     record = {"format_version": FORMAT_VERSION, "weights_sha256": sha256(job.run / runs.WEIGHTS), "skipped": skipped}
     with writing_folder(job.probe, COMMAND) as folder:
-        heard.write_trials(folder)
+        save_responses(heard.responses, heard.record, folder)
         write_csv(measures.assign(format_version=FORMAT_VERSION), folder / MEASURES)
         write_text(folder / _RECORD, json.dumps(record, indent=2) + "\n")
 
@@ -82,14 +83,11 @@ def _check_files(job: Job) -> None:
 def _measure_rows(heard: Heard, models: Mapping[str, Model]) -> list[tuple[str, str, str, float]]:
     """The lesion, experiment, measure and value of each statistic."""
     rows = []
-    for outcome in heard.outcomes:
-        experiment, people = outcome.experiment, published_people(outcome.experiment.name)
-        humans = Observer(HUMAN, experiment, people.measures) if people else None
-        for name, model in models.items():
-            if model.name in outcome.measures:
-                observer = Observer(model.name, experiment, outcome.measures[model.name])
-                for measure, statistic in statistics(observer, humans, by_condition=True).items():
-                    rows.append((name, experiment.name, measure, statistic(observer.wide)[0]))
+    lesions = {model.name: name for name, model in models.items()}
+    for each in (each for each in heard.responses if each.name in lesions and not each.skipped):
+        people = next((found for found in published_responses(each.experiment) if found.name == HUMAN), None)
+        for measure, statistic in statistics(each, people, by_condition=True).items():
+            rows.append((lesions[each.name], each.experiment.name, measure, statistic(each.wide)[0]))
     return rows
 
 

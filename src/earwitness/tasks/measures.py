@@ -1,17 +1,108 @@
-"""The pieces that experiments build their measures from."""
+"""Measures: one value for each listener and condition; and the contrasts and figures that are made of them."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from earwitness import space
-from earwitness.tasks.psychometric import fit_psychometric
-from earwitness.tasks.trial_table import cell_labels, cell_numbers, label
+from earwitness.tasks.trial_table import label
 
-_CLEAR_Z = 2.5
-FRONT_DEG, SIDE_DEG = (0.0, 30.0), (60.0, 90.0)
+#: A measure at one condition, in one cell of a factorial design ('' where there is just one).
+KEY = ["measure", "cell", "condition"]
+
+
+class Term(NamedTuple):
+    """One measure at one condition, with its weight in a contrast.
+
+    Parameters
+    ----------
+    weight : float
+        Usually 1 or -1.
+    measure : str
+        A name that the experiment's `measures` gives.
+    condition : str, default "all"
+        The condition as text, such as ``"1.5"``.
+    cell : str, default ""
+        The combination of factor levels, in a study that has factors.
+
+    Examples
+    --------
+    >>> ew.Term(-1, "error", "0.2").condition
+    '0.2'
+    """
+
+    weight: float
+    measure: str
+    condition: str = "all"
+    cell: str = ""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A weighted sum of one listener's measures, on which a model is tested against people.
+
+    Parameters
+    ----------
+    name : str
+        Its name in tables and in margins.
+    description : str
+        A phrase for the report, such as "the rise in error".
+    terms : tuple of Term
+        What is summed.
+    unit : str, default ""
+        Such as "degrees".
+    margin_floor : float, default 0
+        The least margin of equivalence, in `unit`.
+    is_level : bool, default False
+        True for a level, such as the error in front, for which it makes no sense to ask whether it differs from zero.
+
+    Examples
+    --------
+    >>> terms = (ew.Term(1, "error", "1.5"), ew.Term(-1, "error", "0.2"))
+    >>> ew.Contrast("cost", "the rise in error", terms, "degrees", margin_floor=1).name
+    'cost'
+    """
+
+    name: str
+    description: str
+    terms: tuple[Term, ...]
+    unit: str = ""
+    margin_floor: float = 0.0
+    is_level: bool = False
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One figure of an experiment: a measure against its conditions.
+
+    Parameters
+    ----------
+    measure : str
+        A name that the experiment's `measures` gives.
+    y_label : str
+        With its unit.
+    x_label : str, default "Condition"
+        With its unit.
+    log_x : bool, default False
+        Whether the conditions are spaced by their logarithm.
+
+    Examples
+    --------
+    >>> ew.Panel("error", "Mean absolute error (°)", "RT60 (s)").measure
+    'error'
+    """
+
+    measure: str
+    y_label: str
+    x_label: str = "Condition"
+    log_x: bool = False
+
+
+def level_of(measure: str, unit: str = "", margin_floor: float = 0.02) -> Contrast:
+    """An overall measure as a contrast of its own; by default it is a share."""
+    return Contrast(measure, f"the {measure.replace('_', ' ')}", (Term(1, measure),), unit, margin_floor, True)
 
 
 def grouping(trials: pd.DataFrame, condition: ArrayLike | str) -> list[pd.Series]:
@@ -27,8 +118,36 @@ def tidy(wide: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("measure", kind="stable", ignore_index=True).astype({"value": float})
 
 
+def by_listener(measures: pd.DataFrame) -> pd.DataFrame:
+    """From one row a value to a row a listener, with a column for each measure, cell and condition."""
+    table = measures.assign(**{name: "" for name in KEY if name not in measures})
+    order = pd.MultiIndex.from_frame(table[KEY].drop_duplicates())
+    return table.pivot(index="listener", columns=KEY, values="value").reindex(columns=order)
+
+
 def means(trials: pd.DataFrame, condition: ArrayLike | str, **values: ArrayLike) -> pd.DataFrame:
-    """Each listener's mean of each value at each condition. NaN leaves a trial out."""
+    """Each listener's mean of each value at each condition, as an experiment's `measures` must give them.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        One row a trial, with a column `listener`.
+    condition : array_like or str
+        A value for each trial, or one name, such as "all", for all of them.
+    **values : array_like
+        For each measure, a number a trial. NaN leaves that trial out.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Rows of `listener`, `condition`, `measure` and `value`.
+
+    Examples
+    --------
+    >>> trials = pd.DataFrame({"listener": "a", "snr_db": [0, 0, 10]})
+    >>> ew.means(trials, trials["snr_db"], error=[8, 12, 3])["value"].tolist()
+    [10.0, 3.0]
+    """
     frame = pd.DataFrame({name: np.asarray(each, float) for name, each in values.items()}, index=trials.index)
     if "_weight" not in trials:
         return tidy(frame.groupby(grouping(trials, condition)).mean())
@@ -42,109 +161,13 @@ def root_mean_squares(trials: pd.DataFrame, condition: ArrayLike | str, **values
     return table.assign(value=np.sqrt(table["value"]))
 
 
-def lateral_error(target_deg: ArrayLike, response_deg: ArrayLike) -> np.ndarray:
-    """Response minus target, with rear directions mirrored to the front."""
-    return space.mirror_to_front(response_deg) - space.mirror_to_front(target_deg)
-
-
-def localisation_measures(
-    trials: pd.DataFrame, front_deg: Sequence[float] = FRONT_DEG, side_deg: Sequence[float] = SIDE_DEG
-) -> pd.DataFrame:
-    """Error by distance from straight ahead, its parts by signed azimuth, and its means by region."""
-    target, response = (trials[f"{role}_azimuth"].to_numpy(float) for role in ("target", "response"))
-    error, eccentricity = lateral_error(target, response), np.abs(target)
-    size = np.abs(error)
-    place = target if len(np.unique(target)) <= 73 else np.round(target / 10) * 10  # scattered targets are binned
-    frontal = np.where(eccentricity <= 90, 1, np.nan)
-    # Lateral angles have lost front and back, so the azimuths behind them are kept in these columns.
-    true_depth = np.abs(np.asarray(trials.get("played_azimuth", target))) - 90
-    heard_depth = np.abs(np.asarray(trials.get("pointed_azimuth", response))) - 90
-    # Near the ears' axis, a confusion cannot be told from scatter.
-    reversed_ = np.where(np.abs(true_depth) >= 15, np.sign(true_depth) * heard_depth <= -15, np.nan)
-
-    def within(limits: Sequence[float], values: np.ndarray) -> np.ndarray:
-        return np.where((eccentricity >= limits[0]) & (eccentricity <= limits[1]), values, np.nan)
-
-    scatter = pd.DataFrame({"scatter": error}, index=trials.index).groupby(grouping(trials, place)).std()
-    regions = {
-        "front_error": within(front_deg, size),
-        "side_error": within(side_deg, size),
-        "side_error_unmirrored": within(side_deg, np.abs(space.difference(response, target))),
-        "rear_error": within((90.001, 180), size),
-        "mean_error": size,
-        "front_back_confusions": reversed_,
-    }
-    return pd.concat(
-        [
-            means(trials, np.abs(place), error=size * frontal),
-            means(trials, place, absolute_error=size, bias=error, share_correct=size < 0.5),
-            root_mean_squares(trials, place, rms_error=error),
-            tidy(scatter),
-            means(trials, "all", **regions),
-        ]
-    )
-
-
-def matched_responses(targets: pd.Series, responses: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Targets `[trials, most]`, and the response that the Hungarian method pairs with each, or NaN."""
-    from scipy.optimize import linear_sum_assignment
-
-    target, response = cell_numbers(targets), cell_numbers(responses)
-    both = pd.DataFrame(np.hstack([target, response]))
-    codes = both.groupby(list(both), dropna=False, sort=False).ngroup().to_numpy()
-    firsts = np.unique(codes, return_index=True)[1]
-    matched = np.full((len(firsts), target.shape[1]), np.nan)
-    distances = np.abs(space.difference(target[firsts, :, None], response[firsts, None, :]))
-    # A power just above 1 breaks the many ties on a line in favour of pairs that do not cross.
-    costs = np.nan_to_num(distances**1.0001, nan=1e4)
-    for row, cost, answers in zip(matched, costs, response[firsts], strict=True):
-        sources, chosen = linear_sum_assignment(cost)
-        row[sources] = answers[chosen]
-    return target, np.where(np.isnan(target), np.nan, matched[codes])
-
-
 def row_means(values: np.ndarray) -> np.ndarray:
     """The mean of the finite entries of each row; NaN where there are none."""
     return pd.DataFrame(values).mean(axis=1).to_numpy()
 
 
-def mark_scores(targets: pd.Series, responses: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """For each trial, the share of true directions that were marked, and the number of other marks."""
-    target, response = cell_numbers(targets), cell_numbers(responses)
-    same = np.abs(target[:, :, None] - response[:, None, :]) < 0.5
-    hits = row_means(np.where(np.isnan(target), np.nan, same.any(axis=2)))
-    return hits, (np.isfinite(response) & ~same.any(axis=1)).sum(axis=1).astype(float)
-
-
-def label_overlap(targets: pd.Series, responses: pd.Series) -> np.ndarray:
-    """The F1 of each trial's named categories; with their number given, it is the share named correctly."""
-    pairs = zip(map(set, cell_labels(targets)), map(set, cell_labels(responses)), strict=True)
-    return np.array([2 * len(true & named) / (len(true) + len(named)) for true, named in pairs])
-
-
-def thresholds(trials: pd.DataFrame, levels: str, by: Sequence[str]) -> pd.Series:
-    """The smallest level that gives 70.7% correct choices, for each listener and combination of `by`."""
-    correct = trials["response_choice"] == trials["target_choice"]
-    groups = trials.assign(correct=correct).groupby(["listener", *by])[[levels, "correct"]]
-    return groups.apply(lambda group: _threshold(group[levels].to_numpy(float), group["correct"].to_numpy(bool)))
-
-
-def _threshold(levels: np.ndarray, correct: np.ndarray) -> float:
-    """Large differences can be ambiguous, and then heard reversed. A rising curve is fitted only up to there."""
-    steps, which = np.unique(levels, return_inverse=True)
-    total, right = np.bincount(which), np.bincount(which, correct)
-    shares = (right + 0.5) / (total + 1)
-    variances, best = shares * (1 - shares) / total, int(shares.argmax())
-    is_clearly_heard = shares[best] - 0.5 > _CLEAR_Z * np.sqrt(0.25 / total[best])
-    falls = shares[best] - shares[-1] > _CLEAR_Z * np.sqrt(variances[best] + variances[-1])
-    rising = levels <= steps[max(best, 1)] if is_clearly_heard and falls else levels > 0
-    return fit_psychometric(levels[rising], correct[rising], logarithmic=True).threshold
-
-
-def accuracy_by_class(trials: pd.DataFrame, attribute: str, name: str) -> pd.DataFrame:
-    """The share correct in each class, over all trials (`overall_`), and with classes equal (`balanced_`)."""
-    target = trials[f"target_{attribute}"]
-    correct = trials[f"response_{attribute}"] == target
-    by_class = means(trials, target, **{name: correct})
-    balanced = means(by_class, "all", **{f"balanced_{name}": by_class["value"]})
-    return pd.concat([by_class, balanced, means(trials, "all", **{f"overall_{name}": correct})])
+def counted(matrix: str, targets: ArrayLike, responses: ArrayLike, weights: ArrayLike = 1) -> pd.DataFrame:
+    """A confusion matrix, as rows of `matrix`, `target`, `response` and `count`."""
+    pairs = pd.DataFrame({"target": np.ravel(targets), "response": np.ravel(responses), "count": np.asarray(weights)})
+    counts = pairs.groupby(["target", "response"], as_index=False)["count"].sum()
+    return counts.assign(matrix=matrix, target=counts["target"].map(label), response=counts["response"].map(label))

@@ -9,7 +9,7 @@ import pandas as pd
 from earwitness._io.delimited import name_key
 from earwitness._io.errors import InputError, unknown_name
 from earwitness._io.tables import to_numbers
-from earwitness.trials.columns import find_column
+from earwitness.trials.rows import FILE, Reading
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CLAUSE = re.compile(r"(.+?)\s*(==|!=|<=|>=|=|<|>|\snot in\s|\sin\s)\s*(.+)")
@@ -26,11 +26,14 @@ def columns_of(condition: str) -> set[str]:
     return {name_key(parts[1]) for parts in _clauses(condition)}
 
 
-def matches(table: pd.DataFrame, condition: str) -> pd.Series:
-    """Which rows meet clauses like `block > 1` or `device in open, quest`, joined by `and`."""
-    keep = pd.Series(True, table.index)
+def mismatches(table: pd.DataFrame, condition: str, reading: Reading) -> tuple[pd.Series, str]:
+    """The rows that fail clauses like `block > 1` or `device in open, quest`, joined by `and`; and that as a reason."""
+    keep, reason = pd.Series(True, table.index), f"not matching '{condition}'"
     for parts in _clauses(condition):
-        name, relation = find_column(table, parts[1].strip("`'\" ")), parts[2].strip()
+        name, relation = reading.column(table.columns, parts[1].strip("`'\" ")), parts[2].strip()
+        if table.get("listener", table[FILE]).groupby(table[name]).nunique().max() == 1 < table[name].nunique():
+            is_alone = table[name].groupby(table.get("listener", table[FILE])).nunique().max() == 1
+            reason = f"of listeners whom a filter on '{parts[1]}' leaves out" if is_alone else reason
         values = parts[3].strip("[]()").split(",") if relation.endswith("in") else [parts[3]]
         wanted = pd.Series([value.strip("'\" ") for value in values], dtype="str")
         cells, numbers = table[name], to_numbers(wanted)
@@ -46,4 +49,4 @@ def matches(table: pd.DataFrame, condition: str) -> pd.Series:
                 raise unknown_name(f"value of '{name}'", text, cells.unique()[:100])
             found |= equal
         keep &= ~found if relation in ("!=", "not in") else found
-    return keep
+    return ~keep, reason

@@ -1,16 +1,16 @@
 """Contrasts that a user names: `[NAME =] [MEASURE of] FACTOR: A - B`, or `[NAME =] [MEASURE of] slope FACTOR`."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from earwitness._io.delimited import name_key
-from earwitness._io.errors import InputError, listed, unknown_name
+from earwitness._io.errors import InputError, listed
 from earwitness._io.tables import to_numbers
-from earwitness.experiments.experiment import Contrast, Term
+from earwitness.tasks.measures import Contrast, Term, level_of
 from earwitness.tasks.trial_table import label
 
 #: What the curves of a study run along; a contrast can name these as it would a factor.
@@ -19,18 +19,6 @@ _SYNTAX = re.compile(
     r"(?:(?P<name>[^=:]+?)\s*=\s*)?(?:(?P<measure>\w+) of )?"
     r"(?:slope[ :(]\s*(?P<slope>[^)]+)\)?|(?P<factor>[^:]+?)\s*:\s*(?P<levels>.+))"
 )
-_UNITS = {
-    "error": ("degrees", 0.5),
-    "front_back": ("", 0.02),
-    "marks": ("", 0.25),
-    "d_prime": ("", 0.1),
-    "threshold": ("", 0.0),
-}
-
-
-def unit_and_floor(measure: str) -> tuple[str, float]:
-    """The unit and the least margin of equivalence; a share unless its name says otherwise."""
-    return next((found for word, found in _UNITS.items() if word in measure), ("", 0.02))
 
 
 @dataclass(frozen=True)
@@ -79,12 +67,9 @@ def in_cell(name: str, cell: str) -> str:
     return f"{name} [{cell}]" if cell else name
 
 
-def build_contrasts(request: Request, cells: pd.DataFrame, measures: dict[str, tuple[Term, ...]]) -> list[Contrast]:
-    """One contrast for each combination of the other factors. `measures` starts with the default one."""
-    measure = request.measure or next(iter(measures))
-    if measure not in measures:
-        raise unknown_name("measure", measure, measures)
-    factor = next(name for name in cells if name_key(name) == name_key(request.factor))
+def build_contrasts(request: Request, cells: pd.DataFrame, summaries: Sequence[Contrast]) -> list[Contrast]:
+    """One contrast for each combination of the other factors. `summaries` starts with the default measure."""
+    measure, factor = next(each for each in summaries if request.measure in (None, each.name)), request.factor
     others = [name for name in cells if name != factor]
     all_weights, contrasts = request.weights(list(cells[factor].unique())), []
     for key, group in cells.groupby(others, sort=False) if others else [((), cells)]:
@@ -95,7 +80,7 @@ def build_contrasts(request: Request, cells: pd.DataFrame, measures: dict[str, t
             term._replace(weight=term.weight * weights[level], cell=cell)
             for cell, level in group[factor].items()
             if level in weights
-            for term in measures[measure]
+            for term in measure.terms
         )
         contrasts.append(
             _contrast(request, measure, ", ".join(f"{n}={v}" for n, v in zip(others, key, strict=True)), terms, weights)
@@ -107,21 +92,24 @@ def build_contrasts(request: Request, cells: pd.DataFrame, measures: dict[str, t
     return contrasts
 
 
-def build_axis_contrasts(request: Request, curve: pd.DataFrame) -> list[Contrast]:
+def build_axis_contrasts(request: Request, curve: pd.DataFrame, summaries: Sequence[Contrast]) -> list[Contrast]:
     """A contrast along the curve in each cell; `curve` holds the people's values of its measure."""
-    contrasts, measure = [], curve["measure"].iloc[0]
+    contrasts, name = [], curve["measure"].iloc[0]
+    overall = {each.name: each for each in summaries}.get(
+        "mean_error" if name in ("bias", "scatter") else f"mean_{name}"
+    )
+    measure = replace(overall or level_of(name), name=name)
     for cell, part in curve.groupby("cell"):
         weights = request.weights(list(part["condition"].unique()))
-        terms = tuple(Term(weight, measure, condition, cell) for condition, weight in weights.items())
+        terms = tuple(Term(weight, name, condition, cell) for condition, weight in weights.items())
         contrasts.append(_contrast(request, measure, cell, terms, weights))
     return contrasts
 
 
 def _contrast(
-    request: Request, measure: str, cell: str, terms: tuple[Term, ...], weights: dict[str, float]
+    request: Request, measure: Contrast, cell: str, terms: tuple[Term, ...], weights: dict[str, float]
 ) -> Contrast:
-    unit, floor = unit_and_floor(measure)
-    words = measure.replace("_", " ")
+    unit, floor, words = measure.unit, measure.margin_floor, measure.name.replace("_", " ")
     if request.levels is None:
         description = f"the slope of the {words} on {request.factor}"
         floor /= float(np.ptp(to_numbers(pd.Series(list(weights), dtype="str"))))

@@ -1,313 +1,347 @@
 """A lab's trial table, read into ours."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
-from typing import Literal, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from earwitness import space
 from earwitness._io.delimited import name_key
-from earwitness._io.errors import InputError, listed, unknown_name
+from earwitness._io.errors import InputError, refuse_given
 from earwitness._io.files import PathLike, check_format
-from earwitness._io.tables import TABLE_SUFFIXES, as_text, read_table, to_numbers, unguarded
-from earwitness.tasks.trial_table import ANSWERED, FORMAT_VERSION, MISSED, NOTHING, cell_numbers
-from earwitness.trials import filters, values
-from earwitness.trials.columns import BEHIND_LATERAL, CHOICES, ROLES, assign_roles, is_known
+from earwitness._io.tables import to_numbers, unguarded
+from earwitness.space import Directions
+from earwitness.tasks import azimuths, choosing, naming, thresholds
+from earwitness.tasks.coding import has_code, is_no_label, is_no_number, on_distinct, read_numbers, refusal
+from earwitness.tasks.pointing import BEHIND_LATERAL
+from earwitness.tasks.trial_table import ANSWERED, FORMAT_VERSION, MISSED, NOTHING, is_empty, padded
+from earwitness.trials import filters
+from earwitness.trials.listeners import read_listeners
+from earwitness.trials.roles import ANSWERS, PAIRS, assign_roles, named_roles
+from earwitness.trials.rows import FILE, MAX_TRIALS, SHEET, Reading, Source, check_copies, load_parts
+from earwitness.trials.study_file import ReadingOptions, declared, load_study
 
-MAX_TRIALS = 20_000_000
 HORIZONTAL_WITHIN_DEG = 2.5
-_SUMMARY = r"((grand|sub) ?)?(totals?|sum|mean|average|median|stdev)[:.]?"
-Parts: TypeAlias = dict[str, pd.DataFrame]
-Source: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
-
-
-@dataclass
-class Reading:
-    """How a table was read. It travels in the `attrs` of the trials."""
-
-    origin: str
-    rows: int = 0
-    columns: dict[str, str] = field(default_factory=dict)
-    left_out: dict[str, int] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+_TOTAL = r"((grand|sub) ?)?(totals?|sum|mean|average|median|stdev)[:.]?"
+#: A lab's column of one of these names that fills no role is kept with a _ after it.
+_OURS = ("listener", *PAIRS, "observer", "cell", "_weight")
 
 
 def read_trials(
     source: Source,
     *,
+    study: PathLike | Mapping | None = None,
     columns: Mapping[str, str] | None = None,
-    positive: Literal["right", "left"] = "right",
+    positive: Literal["right", "left"] | None = None,
     units: Literal["degrees", "radians"] | None = None,
     layout: PathLike | Mapping | None = None,
-    elevation: Literal["horizontal", "lateral"] = "horizontal",
+    slider: Mapping[float, float] | str | None = None,
+    comma: Literal["decimal", "list"] | None = None,
+    elevation: Literal["horizontal", "lateral"] | None = None,
     where: str | Sequence[str] = (),
     missing: Sequence[str | float] = (),
-    lenient: bool = False,
+    labels: Mapping[str | int, str] | str | None = None,
+    keys: Literal["first", "last"] | None = None,
+    go: str | None = None,
+    alternatives: int | None = None,
+    level_scale: Literal["linear", "log"] | None = None,
+    ids: Literal["exact", "any-case"] | None = None,
 ) -> pd.DataFrame:
-    """Read a lab's trials into earwitness's columns and conventions. Other columns are kept as text.
+    """Read a lab's trials into earwitness's columns and conventions.
 
     Parameters
     ----------
-    source : a CSV, TSV, Excel or MATLAB file, a folder or list of them, or a DataFrame. Without a listener
-        column, each file is one listener.
-    columns : the table's name for each role that is not recognised, like `{"target_azimuth": "pos"}`.
-    positive : the side on which the table's azimuths are positive.
-    units : needed for radians, and for degrees that look like radians or loudspeaker numbers.
-    layout : the directions of loudspeaker labels, as a mapping or a table of `label` and `azimuth`.
-    elevation : keep only `horizontal` targets, or keep all and score the `lateral` angle.
-    where : filters on the table's own columns, like `"phase != practice"`.
-    missing : the lab's own codes for no answer, like 999.
-    lenient : ignore `columns` and `where` that name columns which this table lacks, as a model's answers may.
+    source : path, DataFrame, or a list of them
+        Text, Excel, MATLAB or R files, or a folder. Without a listener column, each file is one listener.
+    study : path or mapping, optional
+        A study file, whose ``[reading]`` holds any of the options below.
+    columns : mapping, optional
+        The table's name for a role, like ``{"target_azimuth": "pos"}``; "" says that no column has the role.
+    positive : {"right", "left"}, default "right"
+        The side on which the table's azimuths are positive.
+    units : {"degrees", "radians"}, optional
+        Needed for radians, and for degrees that look like something else.
+    layout : path or mapping, optional
+        Each loudspeaker label's azimuth, or azimuth and elevation, in degrees.
+    slider : mapping, optional
+        The azimuths in degrees of a slider's two ends, like ``{0: -90, 100: 90}``.
+    comma : {"decimal", "list"}, optional
+        Whether "-30,30" is one direction or two.
+    elevation : {"horizontal", "lateral"}, default "horizontal"
+        Keep only horizontal targets, or keep all and score the angle from the median plane.
+    where : str or sequence of str, optional
+        Filters on the table's own columns, like ``"phase != practice"``.
+    missing : sequence, optional
+        The lab's own codes for no answer, like 999.
+    labels : mapping, optional
+        What buttons, keys or digits stand for, like ``{0: "speech", 1: "music"}``.
+    keys : {"first", "last"}, optional
+        Which key counts where a cell lists several.
+    go : str, optional
+        The key of a go/no-go task. Holding back is then the answer "no".
+    alternatives : int, optional
+        The number of intervals or options of a forced choice; by default, the number of different targets, or 2.
+    level_scale : {"linear", "log"}, optional
+        The scale that thresholds are fitted on; by default "log" if the levels span a factor of ten.
+    ids : {"exact", "any-case"}, optional
+        Whether listeners' ids that differ only in how they are written are different people.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a trial, with `listener`, the targets and responses, and `response_status`. Several sources are a
+        tuple. Other columns are kept as text.
+
+    Raises
+    ------
+    InputError
+        If the table's meaning is neither certain nor declared, or an option does not apply to it.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"Subject": "p1", "pos": [30, -60], "Response (deg)": ["35,5", "timeout"]})
+    >>> trials = ew.read_trials(table, columns={"target_azimuth": "pos"}, positive="left")
+    >>> trials[["target_azimuth", "response_azimuth", "response_status"]].to_numpy().tolist()
+    [[-30.0, -35.5, 'answered'], [60.0, nan, 'missed']]
     """
-    for name, value, allowed in [
-        ("side for --positive", positive, ("right", "left")),
-        ("units", units or "degrees", ("degrees", "radians")),
-        ("rule for --elevation", elevation, ("horizontal", "lateral")),
-    ]:
-        if value not in allowed:
-            raise unknown_name(name, value, allowed)
-    convention = values.AngleConvention(positive, units, None if layout is None else values.load_layout(layout))
-    table, reading = load_rows(source, list((columns or {}).values()), partial(_alike, declared=columns or {}))
-    if "format_version" in table:  # a sheet of ours is in our conventions, whatever the lab's are
-        for version in table["format_version"].unique():
+    options = {name: value for name, value in locals().items() if name in ReadingOptions.model_fields}
+    return read(source, load_study(study, **options).reading)
+
+
+def read(source: Source, options: ReadingOptions, borrowed: bool = False) -> pd.DataFrame:
+    """With `borrowed`, the options were given for people's table, and count here only where they apply."""
+    if isinstance(source, pd.DataFrame) and "reading" in source.attrs:
+        return _already_read(source, options, borrowed)
+    reading = Reading(options)
+    parts = load_parts(source, options.columns.values(), reading)
+    if any("format_version" in part for part in parts) and borrowed:  # a sheet of ours is in our conventions
+        for version in {version for part in parts for version in part.get("format_version", [None])}:
             check_format(version, FORMAT_VERSION, reading.origin)
-        table, columns, convention = table.apply(unguarded), None, values.AngleConvention(units="degrees")
-        where = ()
-    where, present = ([where] if isinstance(where, str) else where, {name_key(name) for name in [*table, *ROLES]})
-    if lenient:
-        columns = {role: name for role, name in (columns or {}).items() if name_key(name) in present}
-        where = [condition for condition in where if filters.columns_of(condition) <= present]
-    roles = assign_roles(table, columns or {}, reading.origin)
-    reading.columns = dict(roles)
-
-    def leave_out(trials: pd.DataFrame, rows: pd.Series, reason: str) -> pd.DataFrame:
-        if rows.any():
-            reading.left_out[reason] = int(rows.sum())
-        if rows.all():
-            raise InputError(f"No trial of {reading.origin} is left after leaving out the rows {reason}.")
-        return trials[~rows]
-
-    for condition in where:
-        named = table.assign(**{role: table[name] for role, name in roles.items() if role not in table})
-        table = leave_out(table, ~filters.matches(named, condition), f"not matching '{condition}'")
-    scored = [
+        parts, reading.options = [part.apply(unguarded) for part in parts], ReadingOptions(units="degrees")
+    elif borrowed:
+        reading.options = options.model_copy(update={"slider": None})
+    everything = table = _with_roles(parts, reading, borrowed)
+    for condition in reading.options.where:
+        if not borrowed or filters.columns_of(condition) <= set(map(name_key, [*table, *reading.columns.values()])):
+            table = reading.leave_out(table, *filters.mismatches(table, condition, reading))
+    table = _without_totals(reading.leave_out(table, _has_no_target(table, reading), "with no target"), reading)
+    check_copies(table, [role for role in reading.columns if role != "listener"])
+    table = table.assign(listener=read_listeners(table, everything, reading))
+    trials = _converted(_counted_out(table, reading), reading, borrowed)
+    if reading.options.elevation == "lateral":
+        trials = _as_lateral(trials, reading)
+    elif "target_elevation" in trials:
+        raised = (np.abs(padded(trials["target_elevation"])) > HORIZONTAL_WITHIN_DEG).any(axis=1)
+        trials = reading.leave_out(
+            trials, raised, "with a target off the horizontal plane (--elevation lateral keeps them)"
+        )
+    alone = [
         name
-        for role, name in roles.items()
-        if role.startswith("target") and role.replace("target", "response") in roles and "elevation" not in role
+        for name in (FILE, SHEET)
+        if name in trials and trials[name].groupby(trials["listener"]).nunique().max() == 1
     ]
-    table = leave_out(table, table[scored].apply(values.blank).all(axis=1), "with no target (instructions or breaks)")
-    labelled = table[[table.columns[0], roles.get("listener", table.columns[0])]]
-    summaries = labelled.apply(lambda cells: cells.str.fullmatch(_SUMMARY, case=False)).any(axis=1)
-    table = leave_out(table, summaries, "that sum up others (totals or means)")
-    trials = _convert(table, roles, convention, [str(code) for code in missing], reading)
-    if "target_elevation" in trials:
-        if elevation == "horizontal":
-            raised = pd.Series(
-                (np.abs(cell_numbers(trials["target_elevation"])) > HORIZONTAL_WITHIN_DEG).any(axis=1), trials.index
-            )
-            trials = leave_out(
-                trials, raised, "with a target off the horizontal plane (--elevation lateral keeps them)"
-            )
-        else:
-            trials = _as_lateral(trials, reading)
+    first = [name for name in ("listener", *PAIRS) if name in trials]
+    trials = trials[[*first, *trials.columns.drop([*first, *alone])]].reset_index(drop=True)
+    reading.trials, trials.attrs["reading"] = len(trials), reading
+    return trials
+
+
+def _already_read(trials: pd.DataFrame, options: ReadingOptions, borrowed: bool) -> pd.DataFrame:
+    reading: Reading = trials.attrs["reading"]
+    if not borrowed:
+        new = {name: value for name, value in declared(options).items() if declared(reading.options).get(name) != value}
+        refuse_given("these trials have been read already, so pass it to read_trials", **new)
+    if len(trials) != reading.trials:
+        note = f"After reading, the {reading.trials:,} trials were changed to {len(trials):,}."
+        reading = replace(reading, notes=[*reading.notes, note], trials=len(trials))
     trials = trials.reset_index(drop=True)
     trials.attrs["reading"] = reading
     return trials
 
 
-def load_rows(
-    source: Source, declared: Sequence[str], align: Callable[[Parts], Parts] = dict
-) -> tuple[pd.DataFrame, Reading]:
-    """All rows as text, indexed by the file and line that each came from."""
-    keys, parts = {name_key(name) for name in declared}, {}
-    for number, each in enumerate([source] if isinstance(source, str | os.PathLike | pd.DataFrame) else source, 1):
-        if isinstance(each, pd.DataFrame):
-            parts[f"table {number}"] = as_text(each.reset_index() if any(each.index.names) else each)
+def _with_roles(parts: list[pd.DataFrame], reading: Reading, borrowed: bool) -> pd.DataFrame:
+    """All rows, with each role's column under the role's name. Files may name their columns differently."""
+    wanted, alike, tables = named_roles(reading.options.columns), {}, []  # type: ignore[var-annotated]
+    for part in parts:
+        alike.setdefault(frozenset(part.columns), []).append(part)
+    anywhere = {name_key(name) for names in alike for name in names}
+    for table in map(pd.concat, alike.values()):
+        here = {"", *map(name_key, table.columns)}
+        declared_ = {
+            r: n for r, n in wanted.items() if name_key(n) in here or not (borrowed or name_key(n) in anywhere)
+        }
+        roles = assign_roles(
+            table, declared_, reading.options, reading.origin if len(alike) == 1 else table.index[0][0]
+        )
+        reading.columns = roles | reading.columns
+        is_sheet, has_choices = "format_version" in table, bool({"response_choice", "correct"} & set(roles))
+        ours = {*roles, *_OURS, *["level"] * has_choices} - ({"cell"} if is_sheet else set())
+        others = table.drop(columns=set(roles.values()) - {FILE, SHEET}).rename(
+            columns={name: f"{name}_" for name in ours}
+        )
+        tables.append(pd.concat([table[list(roles.values())].set_axis(list(roles), axis=1), others], axis=1))
+        if table.columns[0] in tables[-1]:  # the first column stays first, as totals are labelled there
+            tables[-1] = tables[-1][[table.columns[0], *tables[-1].columns.drop(table.columns[0])]]
+    return pd.concat(tables).fillna("")
+
+
+def _cells(table: pd.DataFrame, role: str, reading: Reading) -> pd.Series:
+    return table[role].rename(reading.columns[role])
+
+
+def _has_no_target(table: pd.DataFrame, reading: Reading) -> pd.Series:
+    options, blank = reading.options, []
+    if "correct" in reading.columns:
+        blank.append(is_no_label(table["correct"]) & is_no_number(table.get("level", table["correct"])))
+    for attribute in (each for each in ANSWERS if f"response_{each}" in reading.columns):
+        target, response = (_cells(table, f"{side}_{attribute}", reading) for side in ("target", "response"))
+        if attribute == "azimuth":
+            blank.append(is_no_number(target) | (has_code(target, options) & azimuths.uses_layout(target, options)))
+        elif options.go:  # where holding back is written out, a row with nothing in it is no trial
+            written = [(is_no_label(each) & (each != "")).any() for each in (target, response)]
+            blank.append((target == "") & (written[0] | (written[1] & (response == ""))))
+        else:
+            gap = is_no_label(target) & ~target.isin(list(options.labels))
+            real = target[~gap].unique()
+            # A word such as NA is a label if it is answered as labels are.
+            doubtful = gap & (target != "") & ~has_code(target, options) & response.isin(real)
+            if doubtful.any():
+                word = target[doubtful].iloc[0]
+                way_out = f"--labels {word}={word} if it is a label, or --missing {word} if it marks no trial"
+                way_out = f"--go {real[0]} for a go/no-go task" if len(real) == 1 else way_out
+                raise refusal(target, doubtful, f"is how software writes a gap, but it was answered; add {way_out}")
+            blank.append(gap | has_code(target, options))
+    return pd.concat(blank, axis=1).all(axis=1)
+
+
+def _without_totals(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """A spreadsheet's totals are labelled as the listener, or in the first column, where no level is as rare."""
+    for name in dict.fromkeys(["listener" if "listener" in table else FILE, table.columns[0]]):
+        counts = table[name].value_counts()
+        words = counts.index.str.fullmatch(_TOTAL, case=False)
+        if not words.any() or words.all() or name == FILE:
             continue
-        for path in _files(Path(each)):
-            parts[str(path)] = read_table(path, lambda name: is_known(name) or name_key(name) in keys)
-    if not parts:
-        raise InputError("No trial table was given.")
-    spellings: dict[str, str] = {}
-    for name, part in parts.items():
-        column_keys = pd.Index([name_key(column) or column for column in part])
-        if part.empty:
-            raise InputError(f"'{name}' has a header but no trials.")
-        if any(is_known(column) for column in part.columns[column_keys.duplicated()]):
-            raise InputError(
-                f"'{name}' has two columns called '{part.columns[column_keys.duplicated()][0]}'; rename one."
+        numbered = to_numbers(counts.index.to_series()[~words]).notna().all()
+        rare = counts[words].max() <= len(table.index.levels[0]) or counts[words].max() < counts[~words].median() / 4
+        if rare or (numbered and name != "listener" and counts[words].max() <= len(table) / 10):
+            theirs = reading.columns.get(name, name)
+            table = reading.leave_out(
+                table, table[name].isin(counts.index[words]), f"labelled as totals or means in '{theirs}'"
             )
-        part = part.loc[:, ~column_keys.duplicated()]
-        part = part.rename(columns=lambda column: spellings.setdefault(name_key(column) or column, column))
-        parts[name] = part
-    labelled = (part.assign(_file=name, _line=part.index) for name, part in align(parts).items())
-    table = pd.concat(labelled, ignore_index=True)
-    if len(table) > MAX_TRIALS:
-        raise InputError(f"The table has {len(table):,} rows, more than the limit of {MAX_TRIALS:,}.")
-    origin = f"'{Path(next(iter(parts))).name}'" if len(parts) == 1 else f"{len(parts)} files"
-    lines = table.pop("_line")
-    table = table.fillna("")
-    table.index = pd.MultiIndex.from_arrays([table.pop("_file"), lines])
-    return table, Reading(origin, len(table))
+        elif name == "listener" and not reading.options.ids:
+            way_out = "leave it out with --where, or declare --ids exact if it is a listener"
+            raise refusal(
+                _cells(table, name, reading), table[name].isin(counts.index[words]), f"may sum up the others; {way_out}"
+            )
+    return table
 
 
-def _alike(parts: Parts, declared: Mapping[str, str]) -> Parts:
-    """Where files name their columns differently, give each role the first file's name for it."""
-    if len({frozenset(part.columns) for part in parts.values()}) == 1:
-        return parts
-    names: dict[str, str] = {}
-    aligned = {}
-    for file, part in parts.items():
-        here = {role: name for role, name in declared.items() if name_key(name) in map(name_key, part.columns)}
-        renamed = {name: names.setdefault(role, name) for role, name in assign_roles(part, here, f"'{file}'").items()}
-        displaced = [new for old, new in renamed.items() if new != old and new in part and new not in renamed]
-        aligned[file] = part.drop(columns=displaced).rename(columns=renamed)
-    return aligned
+def _counted_out(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """Rows that are counts, as single trials."""
+
+    def counts(role: str) -> np.ndarray:
+        numbers = read_numbers(cells := _cells(table, role, reading))
+        if (bad := ~((numbers >= 0) & (numbers % 1 == 0))).any():
+            raise refusal(cells, bad, "is not a whole number of trials")
+        if numbers.sum() > MAX_TRIALS:
+            raise InputError(f"The rows count {numbers.sum():,.0f} trials, more than the limit of {MAX_TRIALS:,}.")
+        return numbers.to_numpy(int)
+
+    for role in (role for role in ("count", "out_of") if role in reading.columns):
+        table = reading.leave_out(table, counts(role) == 0, "that count no trials")
+        totals, rows = counts(role), len(table)
+        right = counts("correct") if role == "out_of" else totals
+        if (right > totals).any():
+            raise refusal(_cells(table, "correct", reading), right > totals, "is more than the row's total")
+        table = table.iloc[np.repeat(np.arange(rows), totals)].drop(columns=role)
+        if role == "out_of":
+            table["correct"] = np.repeat(np.tile(["1", "0"], rows), np.column_stack([right, totals - right]).ravel())
+        reading.notes.append(f"The rows are counts: {rows:,} of them stand for {len(table):,} trials.")
+    return table
 
 
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    found = sorted(
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in TABLE_SUFFIXES and not file.name.lower().startswith((".", "~$", "readme", "licen"))
+def _converted(table: pd.DataFrame, reading: Reading, borrowed: bool) -> pd.DataFrame:
+    options, roles = reading.options, reading.columns
+    cells = {role: _cells(table, role, reading) for role in roles if role in table}
+    found = _directions(cells, reading) if "target_azimuth" in cells else {}
+    if "response_category" in cells:
+        several = "target_azimuth" in found and found["target_azimuth"].dtype == object
+        pair = naming.read_categories(cells["target_category"], cells["response_category"], options, several)
+        found["target_category"], found["response_category"] = pair
+    if "level" in cells:
+        found["level"] = read_numbers(cells["level"])
+    if "response_choice" in cells:
+        pair = choosing.read_choices(cells["target_choice"], cells["response_choice"], options, found.get("level"))
+        found["target_choice"], found["response_choice"] = pair
+    elif "correct" in cells:
+        found["target_choice"], found["response_choice"] = choosing.read_correct(
+            cells["correct"].mask(has_code(cells["correct"], options), "")
+        )
+    if "level" in cells and not options.level_scale:
+        thresholds.check_signs(cells["level"], found["level"], found["target_choice"])
+    if not borrowed:
+        _refuse_unused(reading, cells)
+    nothing = on_distinct(
+        cells.get("response_azimuth", table["listener"].str[:0]), lambda each: each.str.lower() == NOTHING
     )
-    if not found:
-        raise InputError(f"The folder '{path}' holds no tables ({listed(TABLE_SUFFIXES, 9)}).")
+    nothing |= table.get("response_status", "") == NOTHING
+    answers = [found[name] for each in ANSWERS if (name := f"response_{each}") in found]
+    missed = np.all([is_empty(each) for each in answers], axis=0) & ~nothing
+    for place in (place for place, every in missed.groupby(level=0).all().items() if every):
+        raise InputError(f"Every response in {place} is empty; fill them in, or leave the file out.")
+    found["response_status"] = pd.Series(np.select([nothing, missed], [NOTHING, MISSED], ANSWERED), table.index, "str")
+    found |= {name: to_numbers(table[name]) for name in BEHIND_LATERAL if name in table}
+    return table.drop(columns=["correct"] * ("correct" in roles)).assign(**{k: v.array for k, v in found.items()})
+
+
+def _directions(cells: Mapping[str, pd.Series], reading: Reading) -> dict[str, pd.Series]:
+    options, found = reading.options, {}
+    raised = any(elevation for _, elevation in options.layout.values())
+    for side in (side for side in ("target", "response") if f"{side}_azimuth" in cells):
+        azimuth = cells[f"{side}_azimuth"]
+        found[f"{side}_azimuth"] = azimuths.read_angles(azimuth, options, side == "target")
+        heights = azimuth if raised and azimuths.uses_layout(azimuth, options) else cells.get(f"{side}_elevation")
+        if heights is not None:
+            coding = options if heights is azimuth else options.model_copy(update={"layout": {}})
+            found[f"{side}_elevation"] = azimuths.read_angles(heights, coding, side == "target", elevation=True)
+    if "response_azimuth" in found:
+        azimuths.check_scales(found["target_azimuth"], found["response_azimuth"], options)
+    if "target_elevation" in found and (gaps := int(is_empty(found["target_elevation"]).sum())):
+        reading.notes.append(f"{gaps:,} targets have no elevation, and are taken to be horizontal.")
+    given = "loudspeaker labels" if options.layout else options.units or "degrees"
+    reading.notes.append(f"Directions are read as {given}, with 0 ahead and positive to the {options.positive}.")
     return found
 
 
-def where_in_file(rows: pd.Series) -> str:
-    file, line = rows.idxmax()
-    return f"Line {line} of '{file}'"
-
-
-def _listeners(table: pd.DataFrame, column: str | None, reading: Reading) -> pd.Series:
-    files = table.index.get_level_values(0)
-    names = {file: Path(file).stem for file in files.unique()}
-    names = names if len(set(names.values())) == len(names) else {file: file for file in names}
-    by_file = pd.Series(files.map(names), table.index, dtype="str")
-    if column is None:
-        reading.notes.append("There is no listener column, so each file is one listener.")
-        return by_file
-    given = table[column].mask(table[column] == "")
-    per_file = given.groupby(level=0)
-    # jsPsych often records the participant on one row only.
-    given = given.fillna(per_file.transform("first").where(per_file.transform("nunique") == 1))
-    given = given.fillna(by_file.where(per_file.transform("nunique") == 0))
-    if given.isna().any():
-        raise InputError(f"{where_in_file(given.isna())} has a target but no listener in the column '{column}'.")
-    codes, spellings = pd.factorize(given, sort=True)
-    return (
-        pd.Series(spellings)
-        .groupby(values.spelling_key(pd.Series(spellings)))
-        .transform("first")
-        .iloc[codes]
-        .set_axis(table.index)
-    )
-
-
-def _convert(
-    table: pd.DataFrame,
-    roles: Mapping[str, str],
-    convention: values.AngleConvention,
-    missing: Sequence[str],
-    reading: Reading,
-) -> pd.DataFrame:
-    cells = {
-        role: table[name].mask(values.blank(table[name], missing if role.startswith("response") else ()), "")
-        for role, name in roles.items()
-        if role != "listener"
-    }
-    for role in (role for role in cells if role.startswith("response") and "elevation" not in role):
-        for file, filled in (cells[role] != "").groupby(level=0).any().items():
-            if not filled and (cells[role] != "").any():
-                raise InputError(
-                    f"'{file}' has no responses under '{roles[role]}'; fill them in, or leave the file out."
-                )
-    read = {"listener": _listeners(table, roles.get("listener"), reading)}
-    for role in (role for role in cells if role.endswith(("azimuth", "elevation"))):
-        side, attribute = role.split("_")
-        rule = convention if attribute == "azimuth" else values.AngleConvention(units=convention.units)
-        read[role] = values.read_angles(cells[role], rule, where_in_file, attribute, side == "target")
-        if convention.layout and attribute == "azimuth" and any(place[1] for place in convention.layout.values()):
-            read[f"{side}_elevation"] = values.read_angles(cells[role], convention, where_in_file, "elevation")
-    if "target_azimuth" in read:
-        given = "loudspeaker labels" if convention.layout else convention.units or "degrees"
-        reading.notes.append(f"Directions are read as {given}, with 0 ahead and positive to the {convention.positive}.")
-    if "response_azimuth" in read:
-        values.check_pair(read["target_azimuth"], read["response_azimuth"], convention)
-    if "response_category" in cells:
-        several = "target_azimuth" in read and read["target_azimuth"].dtype.kind != "f"
-        pair = values.read_categories(cells["target_category"], cells["response_category"], several)
-        read |= dict(zip(["target_category", "response_category"], pair, strict=True))
-    if "response_choice" in cells:
-        read |= _choices(cells, roles)
-    if "item" in cells:
-        read["item"] = cells["item"]
-    answers = [cells[role] for role in cells if role.startswith("response") and "elevation" not in role]
-    heard_nothing = cells.get("response_azimuth", answers[0]).str.lower() == values.NOTHING_WORD
-    if "response_status" in table:
-        heard_nothing |= table["response_status"] == NOTHING
-    missed = pd.concat([each == "" for each in answers], axis=1).all(axis=1)
-    if (missed & ~heard_nothing).all():
-        raise InputError(f"Every response in {reading.origin} is empty.")
-    read["response_status"] = pd.Series(
-        np.select([heard_nothing, missed], [NOTHING, MISSED], ANSWERED), table.index, "str"
-    )
-    read |= {name: to_numbers(table[name]) for name in BEHIND_LATERAL if name in table}
-    others = {name: table[name] for name in table if name not in roles.values() and name not in read}
-    return pd.DataFrame(read | others)
-
-
-def _choices(cells: Mapping[str, pd.Series], roles: Mapping[str, str]) -> dict[str, pd.Series]:
-    read = {role: values.levels(cells[role].str.lower()) for role in ("target_choice", "response_choice")}
-    if set(pd.concat(read.values())) <= {"", *CHOICES}:
-        read = {role: column.replace(CHOICES) for role, column in read.items()}
-    options = sorted(set(read["target_choice"].unique()) - {""})
-    foreign = ~read["response_choice"].isin(["", *options])
-    if len(options) > 2:
-        raise InputError(
-            f"'{roles['target_choice']}' has more than two choices ({listed(options)}); read it as target_category."
-        )
-    if foreign.any() and len({*options, *read["response_choice"][foreign]}) > 2:
-        raise InputError(
-            f"{where_in_file(foreign)} answers '{read['response_choice'][foreign].iloc[0]}', but the choices are "
-            f"{listed(options)}; if it means no answer, add --missing."
-        )
-    if "level" in cells:
-        read["level"] = values.quantities(cells["level"])
-        if (bad := read["level"].isna() & (cells["level"] != "")).any():
-            raise InputError(
-                f"{where_in_file(bad)} has '{cells['level'][bad].iloc[0]}' as its level, which is not a number."
-            )
-    return read
+def _refuse_unused(reading: Reading, cells: Mapping[str, pd.Series]) -> None:
+    options, has_choices = reading.options, bool({"response_choice", "correct"} & set(cells))
+    in_layout = any(azimuths.uses_layout(each, options) for role, each in cells.items() if role.endswith("azimuth"))
+    for applies, lacking, names in [
+        ("target_azimuth" in cells, "directions", "positive units comma elevation"),
+        (in_layout, "column that holds the layout's labels", "layout"),
+        ("response_azimuth" in cells, "directions as answers", "slider"),
+        ({"response_category", "response_choice"} & set(cells), "labels as answers", "labels keys"),
+        ("response_choice" in cells, "choices", "go"),
+        (not options.go, "labels but the go key and holding back", "labels alternatives"),
+        (has_choices and "level" in cells, "choices with a level", "level_scale alternatives"),
+    ]:
+        if not applies:
+            refuse_given(f"{reading.origin} has no {lacking}", **{n: declared(options).get(n) for n in names.split()})
 
 
 def _as_lateral(trials: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """Score the angle from the median plane, and keep where each source really was for rendering."""
-    if any(trials[column].dtype.kind != "f" for column in trials if column.endswith(("_azimuth", "_elevation"))):
+    if any(trials[name].dtype == object for name in PAIRS if name in trials and "category" not in name):
         raise InputError("--elevation lateral needs one source and one response a trial.")
-    if "target_azimuth" not in trials:
-        return trials
-    height = trials["target_elevation"].fillna(0)
-    lateral = trials.assign(
-        played_azimuth=trials["target_azimuth"],
-        played_elevation=height,
-        target_azimuth=space.Directions(trials["target_azimuth"], height).lateral_deg,
-    )
-    if "response_azimuth" in trials:
-        if "response_elevation" not in trials:
-            reading.notes.append("Responses have no elevation, so each is taken to be at its target's.")
-        lateral["pointed_azimuth"] = trials["response_azimuth"]
-        lateral["response_azimuth"] = space.Directions(
-            trials["response_azimuth"], trials.get("response_elevation", height).fillna(height)
-        ).lateral_deg
+    height = trials.get("target_elevation", pd.Series(0.0, trials.index)).fillna(0).to_numpy()
+    if "response_azimuth" in trials and "response_elevation" not in trials:
+        reading.notes.append("Responses have no elevation, so each is taken to be at its target's.")
+    for side, true in [("target", "played"), ("response", "pointed")]:
+        if f"{side}_azimuth" in trials:
+            given = np.asarray(trials.get(f"{side}_elevation", height))
+            place = Directions(trials[f"{side}_azimuth"], np.where(np.isnan(given), height, given))
+            columns = {f"{true}_azimuth": place.azimuth_deg, f"{true}_elevation": place.elevation_deg}
+            trials = trials.assign(**columns, **{f"{side}_azimuth": place.lateral_deg.round(4)})
     reading.notes.append("Directions are scored as lateral angles.")
-    return lateral.drop(columns=["target_elevation", "response_elevation"], errors="ignore")
+    return trials.drop(columns=["target_elevation", "response_elevation"], errors="ignore")

@@ -1,26 +1,25 @@
-"""The study file: what a model is played in each trial of a user's study."""
+"""What a model is played in each trial of a user's study, as its study file says."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from earwitness._io.errors import InputError, unknown_name
-from earwitness._io.files import PathLike
-from earwitness._io.settings import Settings, read_toml, with_changes
+from earwitness._io.errors import InputError, refuse_given, unknown_name
+from earwitness._io.settings import Settings, with_changes
 from earwitness._io.tables import to_numbers
 from earwitness.acoustics.audio import audio_duration_s
 from earwitness.acoustics.room import Room
 from earwitness.acoustics.scene import PINK, Noise, Recording, Scene, Source, Tone
 from earwitness.acoustics.signals import DEFAULT_LEVEL_DB
 from earwitness.acoustics.sofa import load_head
-from earwitness.trials.columns import column_called
-from earwitness.trials.values import levels, quantities, spelling_key
+from earwitness.tasks.coding import on_distinct, quantities, spelling, spelling_of
+from earwitness.trials.rows import Reading
+from earwitness.trials.study_file import StudyFile
 
 _SYNTHETIC_S = 0.25
+_OF_THE_MASKER = ("masker", "snr_db", "masker_azimuth_deg")
 _TEXT_SETTINGS = ("sound", "masker", "head")
 #: In a left-or-right task these give the size of the cue, and the correct choice gives its sign.
 CUES = ("shift_deg", "itd_us", "ild_db")
@@ -50,75 +49,74 @@ class Stimulus(Settings):
     room: Room | None = None
 
 
-class Answers(Settings):
-    options_deg: tuple[float, ...] | None = None
-    #: Whether a left-or-right choice is of one sound, or of a second relative to a first without the cue.
-    intervals: Literal[1, 2] = 1
-
-
-class StudyFile(Settings):
-    format_version: Literal[1] = 1
-    stimulus: dict[str, Any] = Field(default_factory=dict)
-    #: A setting of the stimulus, and the column that gives it.
-    columns: dict[str, str] = Field(default_factory=dict)
-    #: A factor, its levels, and the settings that each level changes.
-    levels: dict[str, dict[str, dict[str, Any]]] = Field(default_factory=dict)
-    answers: Answers = Answers()
-    folder: Path = Path()
-
-    def sets(self, setting: str) -> bool:
-        changes = [self.stimulus, self.columns, *(each for factor in self.levels.values() for each in factor.values())]
-        return any(setting in each for each in changes)
-
-
-def load_study(study: PathLike | Mapping | None) -> StudyFile:
-    if study is None or isinstance(study, Mapping):
-        loaded = StudyFile.checked(study or {}, "the study")
-    else:
-        loaded = StudyFile.checked(read_toml(Path(study)) | {"folder": Path(study).parent}, f"the study file '{study}'")
-    for setting in set(loaded.columns) - set(Stimulus.model_fields) - {f"room.{name}" for name in Room.model_fields}:
-        raise unknown_name("stimulus setting under [columns]", setting, Stimulus.model_fields)
-    return loaded
-
-
 def stimuli_of(trials: pd.DataFrame, study: StudyFile) -> tuple[np.ndarray, list[Stimulus], np.ndarray]:
     """Each trial's number in a list of distinct stimuli, that list, and whether `[levels]` named the trial."""
-    names = {n: column_called(trials, n, "column in the study file") for n in [*study.columns.values(), *study.levels]}
+    reading: Reading = trials.attrs["reading"]
+    for setting in set(study.columns) - set(Stimulus.model_fields) - {f"room.{name}" for name in Room.model_fields}:
+        raise unknown_name("stimulus setting under [columns]", setting, Stimulus.model_fields)
+    names = {
+        n: reading.column(trials.columns, n, "column in the study file")
+        for n in [*study.columns.values(), *study.levels]
+    }
     text = pd.DataFrame({name: trials[column].astype("str").fillna("") for name, column in names.items()}, trials.index)
     for column in study.columns.values():
         quantities(text[column].drop_duplicates())
-    changes = {}
+    changes, keys = {}, {factor: on_distinct(text[factor], spelling) for factor in study.levels}
     for factor, by_level in study.levels.items():
-        text[factor] = spelling_key(levels(text[factor]))
-        changes[factor] = {spelling_key(levels(pd.Series([level], dtype="str")))[0]: c for level, c in by_level.items()}
-        for level in set(changes[factor]) - set(text[factor].unique()):
-            if not getattr(trials.attrs.get("reading"), "left_out", None):
-                raise unknown_name(f"level of '{factor}' in the study file", level, text[factor].unique())
+        changes[factor] = {spelling_of(level): change for level, change in by_level.items()}
+        filtered = (spelling(rows[names[factor]].drop_duplicates().astype("str")) for rows in reading.left_out_rows)
+        for level in set(changes[factor]).difference(keys[factor].unique(), *filtered):
+            raise unknown_name(f"level of '{factor}' in the study file", level, keys[factor].unique())
     codes = text.groupby(list(text), sort=True).ngroup().to_numpy() if names else np.zeros(len(trials), int)
     distinct: dict[Stimulus, int] = {}
     numbers, explicit = [], []
-    for _, row in text.iloc[np.unique(codes, return_index=True)[1]].iterrows():
+    for first in np.unique(codes, return_index=True)[1]:
+        row, named = text.iloc[first], [each.get(keys[factor].iloc[first]) for factor, each in changes.items()]
         settings = with_changes(
             study.stimulus, {s: _value(s, row[c]) for s, c in study.columns.items() if row[c] != ""}
         )
-        for factor, by_level in changes.items():
-            settings = with_changes(settings, by_level.get(row[factor], {}))
-        if settings.get("snr_db") == np.inf:
-            settings |= {"masker": "none", "snr_db": 0}
-        elif "snr_db" in settings and "masker" not in settings:
-            raise InputError("The study file sets snr_db but no masker; add masker = 'diffuse', 'noise' or a file.")
-        if settings.get("masker", "none") == "none":
-            settings = {name: value for name, value in settings.items() if name not in ("snr_db", "masker_azimuth_deg")}
+        for change in filter(None, named):
+            settings = with_changes(settings, change)
+        if settings.get("snr_db") == np.inf or settings.get("masker", "none") == "none":
+            settings = {name: value for name, value in settings.items() if name not in _OF_THE_MASKER}
         stimulus = _located(Stimulus.checked(settings, "the study's stimulus"), study.folder)
         numbers.append(distinct.setdefault(stimulus, len(distinct)))
-        explicit.append(any(row[factor] in by_level for factor, by_level in changes.items()))
+        explicit.append(any(change is not None for change in named))
+    _refuse_unheard(study, list(distinct), trials)
     return np.array(numbers)[codes], list(distinct), np.array(explicit)[codes]
+
+
+def _refuse_unheard(study: StudyFile, stimuli: list[Stimulus], trials: pd.DataFrame) -> None:
+    """A setting that changes no trial's audio is a mistake. Those of levels that were filtered out are not."""
+    given = {*study.stimulus, *study.columns} | {name for each in stimuli for name in each.model_fields_set}
+    if "snr_db" in study.settings and "masker" not in study.settings:
+        raise InputError("The study file sets snr_db but no masker; add masker = 'diffuse', 'noise' or a file.")
+    sounds = set() if plays_corpus(trials, study) else {each.sound for each in stimuli}
+    maskers = {each.masker for each in stimuli} - {"none"}
+    placed = "target_azimuth" in trials or bool({"azimuth_deg", "shift_deg"} & study.settings)
+    for heard, reason, names in [
+        ("tone" in sounds, "no sound is a tone", "frequency_hz"),
+        ("noise" in sounds, "no sound is a noise", "low_hz high_hz slope_db_per_octave"),
+        (
+            maskers - {"diffuse"} or (not maskers and "masker" in study.settings),
+            "no masker has a direction",
+            "masker_azimuth_deg",
+        ),
+        ("target_azimuth" not in trials, "the table gives each target's azimuth", "azimuth_deg"),
+        (placed or maskers, "the sounds are played over headphones, with no azimuth_deg", "head room"),
+    ]:
+        if not heard:
+            refuse_given(reason, **dict.fromkeys(given.intersection(names.split()), True))
+
+
+def plays_corpus(trials: pd.DataFrame, study: StudyFile) -> bool:
+    return "response_category" in trials and "sound" not in study.settings
 
 
 def _value(setting: str, cell: str) -> float | str:
     if setting in _TEXT_SETTINGS:
         return cell
-    number = np.inf if cell.lower() in ("inf", "quiet") else to_numbers(pd.Series([cell], dtype="str"))[0]
+    number = np.inf if cell.lower() in ("inf", "quiet", "none") else to_numbers(pd.Series([cell], dtype="str"))[0]
     return cell if np.isnan(number) else float(number)
 
 

@@ -1,17 +1,9 @@
-"""Everything that a report is made from."""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+"""Numbers and names as a report writes them."""
 
 import pandas as pd
 
-from earwitness.analysis.comparison import Tables
-from earwitness.experiments.experiment import Context
-from earwitness.probing.outcome import ModelFacts, Outcome
-from earwitness.studies.published import PEER
 from earwitness.tasks.trial_table import HUMAN
-from earwitness.trials.people import People
-from earwitness.trials.reader import Reading
+from earwitness.trials.responses import PEER
 
 _LABELS = {
     HUMAN: "People",
@@ -50,18 +42,3 @@ def interval(low: float, high: float) -> str:
 
 def p_value(p: float) -> str:
     return "undefined" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
-
-
-@dataclass(frozen=True)
-class Material:
-    tables: Tables
-    outcomes: Sequence[Outcome]
-    models: Sequence[ModelFacts]
-    people: Mapping[str, People | None]
-    context: Context
-    planned: Sequence[str]
-    reading: Reading | None
-
-    @property
-    def model_names(self) -> list[str]:
-        return [model.name for model in self.models]

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from earwitness.studies.catalogue import corpus_manifest
+from earwitness.studies.study import Study
 
 _SHEETS = {"ESC-10": "esc10/ESC-10-HumanClassification.xlsx", "ESC-50": "esc50/esc50-human.xlsx"}
 _COLUMNS = {"Worker\nprediction": "response", "Ground\ntruth": "target", "Recording": "recording"}
@@ -39,3 +40,10 @@ def items(human_folder: Path) -> pd.DataFrame:
     columns = ["set", "item", "target_kind", "target_category", "response_kind", "response_category"]
     trials = read(human_folder).query("split == 'eval'")
     return trials.groupby(columns, dropna=False).size().rename("weight").reset_index()
+
+
+STUDY = Study(
+    {f"esc{n}": f"single identification trials of crowd workers, {n} classes" for n in (10, 50)},
+    "items",
+    {"esc": items},
+)

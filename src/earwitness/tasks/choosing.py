@@ -1,0 +1,215 @@
+"""Choosing: left or right, yes or no, or one of any other few alternatives."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from earwitness import space
+from earwitness._io.errors import InputError, listed
+from earwitness.listeners.protocol import Listener
+from earwitness.tasks.answer import Block, Null, ScoredAnswer, Values
+from earwitness.tasks.coding import Coding, is_no_label, on_distinct, read_labels, refusal, spelling, spelling_of
+from earwitness.tasks.measures import Contrast, Panel, grouping, level_of, means, tidy
+from earwitness.tasks.psychometric import sensitivity
+from earwitness.tasks.thresholds import Psychometric, is_correct
+
+#: The two labels of a table that says only whether each trial was right.
+CORRECT, WRONG = "correct", "wrong"
+NO_MODEL_CAN = "a model answers left or right, or yes or no; say with --labels which these are, or use --responses"
+_WORDS = [
+    {"left": "left l arrowleft leftarrow", "right": "right r arrowright rightarrow"},
+    {"yes": "yes y true present signal", "no": "no n false absent noise"},
+]
+_SYNONYMS = [{word: choice for choice, words in pair.items() for word in words.split()} for pair in _WORDS]
+
+
+def in_our_words(labels: set[str]) -> dict[str, str]:
+    """The usual words for left and right, or for yes and no, if these labels are all of one pair."""
+    return next((words for words in _SYNONYMS if labels - {""} <= set(words)), {})
+
+
+def read_choices(target: pd.Series, response: pd.Series, coding: Coding, levels: pd.Series | None) -> list[pd.Series]:
+    """A lab's correct choices and answers. Under `go`, holding back is an answer."""
+    if coding.go:
+        go = spelling_of(coding.go)
+        columns = read_labels(target.mask(is_no_label(target), ""), response.mask(is_no_label(response), ""), coding)
+        if go not in set(columns[0]) or columns[0].nunique() > 2:
+            raise InputError(
+                f"--go needs '{go}' and one other target, but '{target.name}' has {listed(target.unique())}."
+            )
+        if (other := ~columns[1].isin(["", *columns[0].unique()])).any():
+            raise refusal(response, other, f"is not the go key '{go}'; if it counts as holding back, add --missing")
+        return [(each == go).map({True: "yes", False: "no"}).astype("str") for each in columns]
+    columns = read_labels(target, response, coding)
+    if (several := columns[1].str.contains(r"['\"],")).any():
+        raise refusal(response, several, "lists several keys; say which counts with --keys first or --keys last")
+    options, answers = (set(each.unique()) - {""} for each in columns)
+    words = in_our_words(options)
+    columns = [each.replace(words) for each in columns]
+    options, answers = ({words.get(name, name) for name in each} for each in (options, answers))
+    if (len(options | answers) == 1 and not words) or (len(options) == 2 and "none" in options):
+        key = min(options - {"none"} or options)
+        raise InputError(
+            f"The only key is '{key}', as in a go/no-go task, where holding back is an answer; add --go {key}."
+        )
+    if len(options | answers) > max(2, len(options), coding.alternatives or 0) or (answers and not answers & options):
+        way_out = "add --missing if it means no answer, or say what it stands for with --labels"
+        raise refusal(response, ~columns[1].isin(["", *options]), f"is not among {listed(sorted(options))}; {way_out}")
+    if coding.alternatives and (coding.alternatives < len(options) or options <= {"yes", "no"}):
+        raise InputError(f"--alternatives {coding.alternatives} does not fit the choices {listed(sorted(options))}.")
+    if levels is not None and len(options) == 2 and options != {"yes", "no"} and not coding.alternatives:
+        (absent, fewest), (present, most) = levels.groupby(columns[0]).nunique().sort_values(kind="stable").items()
+        if options == {"0", "1"} or fewest < 2 < most:
+            raise InputError(
+                f"If '{present}' and '{absent}' mean yes and no, declare --labels {present}=yes,{absent}=no; if they "
+                "are two intervals or sides, declare --alternatives 2. The two have different thresholds."
+            )
+    return columns
+
+
+def read_correct(cells: pd.Series) -> list[pd.Series]:
+    """Trials that are known only to be right or wrong, as choices."""
+    words = dict.fromkeys(["1", "true", "yes", "correct"], CORRECT)
+    words |= dict.fromkeys(["0", "false", "no", "incorrect", "wrong"], WRONG)
+    answers = on_distinct(cells, spelling).map(words).mask(is_no_label(cells), "")
+    if answers.isna().any():
+        way_out = "for a number correct, name its total with --column out_of=NAME"
+        raise refusal(cells, answers.isna(), f"is neither right (1) nor wrong (0); {way_out}")
+    return [pd.Series(CORRECT, cells.index, "str"), answers.astype("str")]
+
+
+@dataclass(frozen=True)
+class Choice(ScoredAnswer):
+    """One of a few alternatives that no model can be asked for. `psychometric` is set where trials have levels."""
+
+    options: tuple[str, ...] = field(default=(), kw_only=True)
+    psychometric: Psychometric | None = field(default=None, kw_only=True)
+    attribute = "choice"
+    codings = ("labels", "keys")
+    topic = ("your_choices", "choices")
+    axis: ClassVar = "level"
+
+    def obstacle(self, listener: Listener) -> str | None:
+        return NO_MODEL_CAN if type(self) is Choice else super().obstacle(listener)
+
+    def decide(self, block: Block) -> Values:
+        raise InputError(NO_MODEL_CAN)
+
+    def null(self, kind: Null, sheet: pd.DataFrame, rng: np.random.Generator) -> Values | None:
+        can_guess = kind == "guesser" and CORRECT not in set(sheet["target_choice"].unique())
+        return rng.choice(self.options, len(sheet)) if can_guess else None
+
+    def instruction(self) -> str:
+        return " or ".join(f"'{option}'" for option in self.options)
+
+    def parse(self, cells: pd.Series, coding: Coding) -> pd.Series:
+        answers = read_labels(pd.Series(self.options, dtype="str"), cells, coding)[1]
+        answers = answers.replace(in_our_words(set(self.options)))
+        if (bad := ~answers.isin(["", *self.options])).any():
+            raise refusal(cells, bad, f"is not {Choice.instruction(self)}")
+        return answers
+
+    @property
+    def _threshold(self) -> str:
+        return "log_threshold" if self.psychometric and self.psychometric.logarithmic else "threshold"
+
+    def measures(self, trials: pd.DataFrame) -> pd.DataFrame:
+        correct, keys = is_correct(trials), grouping(trials, "all")
+        tables = [means(trials, "all", share_correct=correct, mistakes=~correct)]
+        if len(self.options) == 2:
+            tables.append(tidy(sensitivity(trials, max(self.options), keys).to_frame("d_prime")))
+        if form := self.psychometric:
+            size = form.sizes(trials)
+            shown = size if size.nunique() <= 30 else size.round(1 - int(np.floor(np.log10(np.ptp(size.dropna()) * 3))))
+            columns = trials.columns.intersection(["cell", "level", "target_choice", "response_choice"])
+            fitted = trials.groupby(keys)[columns].apply(lambda curve: form.fit(curve).threshold)
+            tables.append(means(trials, shown, correct_by_level=correct))
+            tables.append(tidy((np.log(fitted) if form.logarithmic else fitted).to_frame(self._threshold)))
+        return pd.concat(tables)
+
+    def panels(self) -> tuple[Panel, ...]:
+        overall = (Panel("share_correct", "Share correct", ""), Panel("d_prime", "d′", ""))
+        form = self.psychometric
+        return (Panel("correct_by_level", "Share correct", "Level", form.logarithmic), *overall) if form else overall
+
+    def summaries(self) -> tuple[Contrast, ...]:
+        threshold = [level_of(self._threshold, "", 0.0)] if self.psychometric else []
+        return (level_of("share_correct"), level_of("d_prime", "", 0.1), *threshold)
+
+    def planned(self, present: set[str]) -> list[Contrast]:
+        return [each for each in self.summaries() if each.name in present]
+
+    def assumptions(self) -> tuple[str, ...]:
+        if not (form := self.psychometric):
+            return ()
+        floor = "each curve's false-alarm rate" if form.guess is None else f"1/{1 / form.guess:.0f} (--alternatives)"
+        return (
+            f"A threshold is the level at {form.criterion:.1%} {'hits' if form.guess is None else 'correct'}"
+            f"{', as its natural logarithm' * form.logarithmic}, held within an eighth of the levels' range beyond "
+            f"them. The guess rate is {floor}.{' The sign of a level is taken for its side.' * form.signed}",
+        )
+
+
+@dataclass(frozen=True)
+class LeftOrRight(Choice):
+    """The answer is the side of the one sound, or of the second sound relative to the first. A tie is a coin toss.
+
+    Parameters
+    ----------
+    optional : bool, default False
+        Whether a model that cannot give this answer still sits the experiment.
+    options : tuple of str
+        ``("left", "right")``, as they stand in the response column.
+    psychometric : optional
+        How its own `measures` fit thresholds. A lab's table sets it; an experiment's measures need none.
+
+    Examples
+    --------
+    >>> ew.LeftOrRight().options
+    ('left', 'right')
+    """
+
+    options: tuple[str, ...] = field(default=("left", "right"), kw_only=True)
+
+    def decide(self, block: Block) -> Values:
+        lateral = [space.Directions(block.azimuth(sound)).lateral_deg for sound in range(len(block.percepts))]
+        shift = lateral[-1] - (lateral[0] if len(lateral) > 1 else 0)
+        coin = block.rng.random(len(shift)) < 0.5
+        return np.where(np.isnan(shift), "", np.where((shift > 0) | ((shift == 0) & coin), "right", "left"))
+
+    def instruction(self) -> str:
+        return f"{super().instruction()}: where the last sound was, relative to the first if there are two"
+
+
+@dataclass(frozen=True)
+class YesOrNo(Choice):
+    """Whether the score at the direction in the sheet's `attended_azimuth` passes the marking criterion."""
+
+    options: tuple[str, ...] = field(default=("yes", "no"), kw_only=True)
+    needs = "directions"
+
+    def decide(self, block: Block) -> Values:
+        offsets = space.difference(block.sheet["attended_azimuth"].to_numpy()[:, None], block.listener.azimuths_deg)
+        attended = np.take_along_axis(block.direction_scores, np.abs(offsets).argmin(axis=1)[:, None], axis=1)
+        return np.where(attended[:, 0] > block.criterion(), "yes", "no")
+
+    def instruction(self) -> str:
+        return f"{super().instruction()}: whether the target was there"
+
+    def assumptions(self) -> tuple[str, ...]:
+        rule = "A model says yes when its score at the target's direction passes its marking criterion."
+        return (*super().assumptions(), rule)
+
+
+def asked_in(trials: pd.DataFrame, coding: Coding) -> Choice:
+    """The choice that people's answered trials hold. Where they say only right or wrong, a model is given sides."""
+    options = {*trials["target_choice"].unique(), *trials["response_choice"].unique()}
+    has_levels = "level" in trials and trials["level"].nunique() > 1
+    form = Psychometric.of(trials, coding, ["listener", "cell"]) if has_levels else None
+    if options <= {"yes", "no"}:
+        return YesOrNo(psychometric=form)
+    if options <= {"left", "right", CORRECT, WRONG} and coding.alternatives in (None, 2):
+        return LeftOrRight(psychometric=form)
+    return Choice(options=tuple(sorted(options)), psychometric=form)
