@@ -16,13 +16,19 @@ PathLike = str | os.PathLike[str]
 
 
 def shipped(*parts: str) -> Path:
-    """A file that comes with the package, such as `human_data/...` or `model_runs/...`."""
-    return Path(__file__).parent.parent.joinpath(*parts)
+    """A file or folder that comes with the package. A clone keeps `human_data` and `model_runs` beside `src`."""
+    package = Path(__file__).parents[1]
+    for root in (package, package.parents[1]) if package.parent.name == "src" else (package,):
+        if any((root / parts[0]).glob("*")):
+            return root.joinpath(*parts)
+    raise InputError(
+        f"The earwitness in '{package}' lacks its folder '{parts[0]}'; install it again from a whole copy."
+    )
 
 
 def data_home() -> Path:
     """The folder that `data fetch` fills: `$EARWITNESS_DATA`, or the user's cache."""
-    return Path(os.environ.get("EARWITNESS_DATA") or platformdirs.user_cache_dir("earwitness"))
+    return Path(os.environ.get("EARWITNESS_DATA") or platformdirs.user_cache_dir("earwitness")).expanduser()
 
 
 def sha256(path: Path) -> str:

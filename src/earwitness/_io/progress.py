@@ -1,15 +1,35 @@
 """Progress and notes, on stderr so that results can be piped."""
 
+import codecs
 import sys
 import time
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _LOG_EVERY_S = 15
+_IN_ASCII = {
+    **{"−": "-", "–": "-", "—": "-", "±": "+/-", "×": "x", "√": "sqrt", "²": "^2", "≤": "<=", "≥": ">="},
+    **{"°": " deg", "µ": "u", "μ": "u", "′": "'", "’": "'", "…": "..."},
+}
+#: As the `errors` of a stream, this writes in ASCII whatever the stream's encoding lacks.
+SPELL_OUT = "earwitness.spell_out"
+
+
+def _spell_out(error: Any) -> tuple[str, int]:
+    sign = error.object[error.start]
+    letter = unicodedata.normalize("NFD", sign)[0]  # without its accent
+    plain = letter if letter.isascii() and letter.isalpha() else ascii(sign)[1:-1]
+    return _IN_ASCII.get(sign, plain), error.start + 1
+
+
+codecs.register_error(SPELL_OUT, _spell_out)
 
 
 def note(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    encoding = getattr(sys.stderr, "encoding", None) or "utf-8"
+    print(text.encode(encoding, SPELL_OUT).decode(encoding), file=sys.stderr, flush=True)
 
 
 @contextmanager

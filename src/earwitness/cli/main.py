@@ -1,5 +1,6 @@
 """The `earwitness` command. Heavy modules load inside each command, so that help is instant."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 import earwitness as ew
 from earwitness._io.errors import InputError
+from earwitness._io.progress import SPELL_OUT
 from earwitness.cli import comparing, data, models, seld
 from earwitness.cli.output import printable
 
@@ -42,6 +44,9 @@ def _top(
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it has a narrow encoding such as cp1252
+            stream.reconfigure(errors=SPELL_OUT)
     try:
         app(prog_name="earwitness")
     except InputError as error:
