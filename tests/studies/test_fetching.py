@@ -2,9 +2,13 @@
 
 import hashlib
 import io
+import shutil
 import threading
+import time
 import zipfile
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import unquote
 
@@ -15,21 +19,28 @@ import soundfile
 
 import earwitness as ew
 from earwitness._io.files import data_home
-from earwitness.studies import catalogue
+from earwitness.acoustics.corpus import corpus_is_fetched
+from earwitness.studies import fetching
+
+ARCHIVE = "/lab/data/archive/abc.zip"
 
 
 @pytest.fixture
 def server(monkeypatch):
-    state = SimpleNamespace(files={}, requests=[], failures=0)
+    """Serves `files`, each a body or a status, after using up `refusals`: pairs of a status and its headers."""
+    state = SimpleNamespace(files={}, refusals=[], requests=[], waits=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(unquote(self.path))
-            state.failures -= 1
-            body = state.files.get(unquote(self.path)) if state.failures < 0 else None
-            self.send_response(503 if body is None else 200)
+            found = state.files.get(unquote(self.path), 404)
+            status, body = (200, found) if isinstance(found, bytes) else (found, b"")
+            status, headers = state.refusals.pop(0) if state.refusals else (status, {})
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
             self.end_headers()
-            self.wfile.write(body or b"")
+            self.wfile.write(body)
 
         def log_message(self, *_):
             pass
@@ -39,76 +50,184 @@ def server(monkeypatch):
         thread.start()
         monkeypatch.setenv("EARWITNESS_MIRROR", f"http://127.0.0.1:{listening.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr("time.sleep", lambda _: None)
+        monkeypatch.setattr(fetching, "time", SimpleNamespace(sleep=state.waits.append))
         yield state
         listening.shutdown()
         thread.join()
 
 
-def declare(monkeypatch, files):
-    """Put made-up files, `{path here: (path at the origin, content)}`, in the catalogue."""
-    rows = [
-        (path, "lab/data", "abc", origin, hashlib.sha256(body).hexdigest(), len(body), "CC0")
-        for path, (origin, body) in files.items()
-    ]
-    table = pd.DataFrame(rows, columns=catalogue._origins().columns)
-    monkeypatch.setattr(catalogue, "_origins", lambda: table)
+@pytest.fixture
+def declare(monkeypatch, server):
+    """Make up a data set of `{path at the origin: content}`, and serve its files."""
+    known = {}
+    monkeypatch.setattr(fetching, "find_datasets", lambda name: [known[name]])
+
+    def add(name, contents, kind="study", **columns):
+        location = "sounds" if kind == "corpus" else f"human/{name}"
+        rows = [
+            (f"{location}/{path}", "lab/data", "abc", path, hashlib.sha256(body).hexdigest(), len(body))
+            for path, body in contents.items()
+        ]
+        files = pd.DataFrame(rows, columns=["path", "origin_repo", "origin_commit", "origin_path", "sha256", "bytes"])
+        known[name] = SimpleNamespace(
+            name=name, kind=kind, location=location, files=files.assign(**columns), is_here=False
+        )
+        server.files |= {f"/lab/data/abc/{path}": body for path, body in contents.items()}
+        return known[name]
+
+    return add
 
 
-def test_a_fetch_retries_and_carries_on_where_it_stopped(server, monkeypatch):
-    declare(monkeypatch, {"human/esc10/a.txt": ("first file.txt", b"one"), "human/esc10/b.txt": ("b.txt", b"two")})
-    server.files, server.failures = {"/lab/data/abc/first file.txt": b"one"}, 2
-    with pytest.raises(ew.InputError, match="carry on"):
-        ew.fetch_data("esc10")
-    assert not catalogue.DATASETS["esc10"].is_here
-    server.files["/lab/data/abc/b.txt"], server.requests = b"two", []
-    (folder,) = ew.fetch_data("esc10")
-    assert server.requests == ["/lab/data/abc/b.txt"]
-    assert [(folder / name).read_bytes() for name in ("a.txt", "b.txt")] == [b"one", b"two"]
+def numbered(count):
+    return {f"{number}.txt": b"file %d" % number for number in range(count)}
 
 
-def test_a_changed_download_is_discarded(server, monkeypatch):
-    declare(monkeypatch, {"human/esc10/a.txt": ("a.txt", b"one")})
-    server.files = {"/lab/data/abc/a.txt": b"other"}
-    with pytest.raises(ew.InputError, match="checksum"):
-        ew.fetch_data("esc10")
-    assert not [path for path in data_home().rglob("*") if path.is_file()]
-
-
-def test_an_archives_files_are_known_by_checksum_and_lose_their_names(server, monkeypatch):
-    declare(monkeypatch, {"human/riedel2025/static/1.json": ("", b"answers")})
+def zipped(contents):
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as members:
-        members.writestr("repo/named.json", b"answers")
-        members.writestr("repo/other.json", b"unknown")
-    server.files = {"/lab/data/archive/abc.zip": archive.getvalue()}
-    ew.fetch_data("riedel2025")
-    assert [path.name for path in data_home().rglob("*.*")] == ["1.json"]
+        for path, body in contents.items():
+            members.writestr(f"data-abc/{path}", body)
+    return archive.getvalue()
 
 
-def test_the_corpus_is_cut_from_its_originals(server, monkeypatch):
-    soundfile.write(
-        original := io.BytesIO(), np.repeat([0.0, 0.5], 44_100) * np.sin(np.arange(88_200) / 10), 44_100, format="WAV"
-    )
-    origin = {
-        "origin_repo": "lab/data",
-        "origin_commit": "abc",
-        "origin_path": "a.wav",
-        "origin_sha256": hashlib.sha256(original.getvalue()).hexdigest(),
-    }
-    clips = pd.DataFrame({"path": ["music/0.ogg", "music/1.ogg"], "start_s": [0, 1.0], "duration_s": 0.5, **origin})
-    monkeypatch.setattr(catalogue, "corpus_manifest", lambda: clips)
-    server.files = {"/lab/data/abc/a.wav": original.getvalue()}
+def fetched():
+    return {path.name: path.read_bytes() for path in data_home().rglob("*") if path.is_file() and path.name != ".lock"}
+
+
+def test_a_fetch_carries_on_past_faults_and_data_sets_and_ends_by_naming_them(server, declare, cli):
+    declare("first", {"gone.txt": b"1", "changed.txt": b"2", "broken.txt": b"3", "a b.txt": b"4"})
+    declare("second", {"c.txt": b"5"})
+    whole = dict(server.files)
+    server.files |= {"/lab/data/abc/gone.txt": 404, "/lab/data/abc/changed.txt": b"?", "/lab/data/abc/broken.txt": 500}
+    status, out, err = cli("data", "fetch", "first", "second")
+    assert (status, out, fetched()) == (2, "", {"a b.txt": b"4", "c.txt": b"5"})
+    gone, changed, broken = err.splitlines()[-1].split("; ")[:3]
+    assert "gone.txt" in gone and "404" in gone and server.requests.count("/lab/data/abc/gone.txt") == 1
+    assert "changed.txt" in changed and "checksum" in changed and "broken.txt" in broken and "500" in broken
+    server.files, server.requests = whole, []
+    assert cli("data", "fetch", "first", "second")[0] == 0 and len(server.requests) == 3 and len(fetched()) == 5
+
+
+@pytest.mark.parametrize(("status", "after", "wait_s"), [(429, "90", 90), (503, 120, 120), (429, "soon", 10)])
+def test_a_host_is_given_the_time_that_it_asks_for(server, declare, status, after, wait_s):
+    declare("study", numbered(2))
+    header = after if isinstance(after, str) else formatdate(time.time() + after, usegmt=True)
+    server.refusals = [(status, {"Retry-After": header})]
+    ew.fetch_data("study")
+    assert server.waits == [pytest.approx(wait_s, abs=5)] and fetched() == numbered(2)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "requests", "reason"),
+    [
+        ((429, {"Retry-After": "1800"}), 1, "429 .* 30 min"),
+        ((429, {"Retry-After": "250"}), 3, "429 .* 5 min"),
+        ((429, {}), 10, "429 .* 10 times"),
+        ((403, {}), 10, "403 .* 10 times"),
+    ],
+)
+def test_a_host_that_keeps_refusing_is_left_alone(server, declare, refusal, requests, reason):
+    declare("first", numbered(30)), declare("second", numbered(40))
+    server.refusals = [refusal] * 1000
+    with pytest.raises(ew.InputError, match=f"first.* 40 of the files of second.*{reason}"):
+        ew.fetch_data(["first", "second"])
+    assert len(server.requests) == requests and sum(server.waits) <= 600
+
+
+def test_refusals_between_answers_do_not_add_up(server, declare):
+    declare("study", numbered(12))
+    server.refusals = [(429, {"Retry-After": "400"}), (200, {})] * 12
+    ew.fetch_data("study")
+    assert fetched() == numbered(12)
+
+
+def test_a_download_that_breaks_off_starts_again(server, declare):
+    declare("study", numbered(1))
+    server.refusals = [(200, {"Content-Length": "100"})]
+    ew.fetch_data("study")
+    assert len(server.requests) == 2 and fetched() == numbered(1)
+
+
+def test_many_files_come_in_one_archive_and_its_pointers_singly(server, declare):
+    declare("study", numbered(100))
+    pointer = b"version https://git-lfs.github.com/spec/v1\n"
+    server.files[ARCHIVE] = zipped(numbered(100) | {"7.txt": pointer, "other.txt": b"not ours"})
+    ew.fetch_data("study")
+    assert server.requests == [ARCHIVE, "/lab/data/abc/7.txt"] and fetched() == numbered(100)
+
+
+@pytest.mark.parametrize("archive", [404, b"no archive", zipped(numbered(3) | {"bulk": bytes(4000)})], ids=range(3))
+def test_an_archive_that_is_absent_damaged_or_huge_gives_way_to_single_files(server, declare, monkeypatch, archive):
+    monkeypatch.setattr(fetching, "_FILES_FOR_ARCHIVE", 3)
+    monkeypatch.setattr(fetching, "_ARCHIVE_BYTES_A_FILE", 1000)
+    declare("study", numbered(3))
+    server.files[ARCHIVE] = archive
+    ew.fetch_data("study")
+    assert len(server.requests) == 4 and fetched() == numbered(3)
+
+
+def test_files_without_a_name_are_known_in_the_archive_by_checksum(server, declare):
+    declare("study", {"1.json": b"answers", "2.json": b"lost"}, origin_path="")
+    server.files[ARCHIVE] = zipped({"named.json": b"answers", "other.json": b"unknown"})
+    with pytest.raises(ew.InputError, match=r"2\.json.*archive"):
+        ew.fetch_data("study")
+    assert server.requests == [ARCHIVE] and fetched() == {"1.json": b"answers"}
+
+
+def test_what_a_killed_fetch_left_is_cleared(declare):
+    study = declare("study", numbered(1))
+    (folder,) = ew.fetch_data("study")
+    study.is_here = True
+    (folder / ".partial-0123abcd-0.txt").write_text("fi")
+    ew.fetch_data("study")
+    assert fetched() == numbered(1)
+
+
+def test_a_mirror_that_is_no_address_is_refused_at_once(server, declare, monkeypatch):
+    declare("study", numbered(1))
+    monkeypatch.setenv("EARWITNESS_MIRROR", "my-mirror")
+    with pytest.raises(ew.InputError, match="EARWITNESS_MIRROR"):
+        ew.fetch_data("study")
+    assert not server.waits
+
+
+@pytest.fixture
+def corpus(declare):
+    """Two clips of one original: its silent second, and its loud one."""
+    signal = np.repeat([0.0, 0.5], 44_100) * np.sin(np.arange(88_200) / 10)
+    soundfile.write(original := io.BytesIO(), signal, 44_100, format="WAV")
+    contents = dict.fromkeys(["music/0.ogg", "music/1.ogg"], original.getvalue())
+    return declare("corpus", contents, "corpus", origin_path="music/0.ogg", start_s=[0, 1.0], duration_s=0.5)
+
+
+def test_the_corpus_is_cut_from_its_originals_and_counts_only_when_whole(server, corpus):
     (folder,) = ew.fetch_data("corpus")
-    (quiet, rate), (loud, _) = (soundfile.read(folder / path) for path in clips["path"])
+    (quiet, rate), (loud, _) = (soundfile.read(data_home() / path) for path in corpus.files["path"])
     assert (len(server.requests), rate, len(loud)) == (1, 16_000, 8000)
     assert quiet.std() < 0.01 < 0.3 < loud.std()
+    assert corpus_is_fetched() and set(fetched()) == {"0.ogg", "1.ogg", "manifest.csv"}
+    (folder / "music/1.ogg").unlink()
+    server.files = {}
+    with pytest.raises(ew.InputError, match=r"1 of the files of corpus \(sounds/music/1\.ogg\)"):
+        ew.fetch_data("corpus")
+    assert not corpus_is_fetched()
 
 
-def test_studies_are_taken_from_a_folder(shared, tmp_path):
-    with pytest.raises(ew.InputError, match="missing or changed"):
-        ew.fetch_data("llado2022", tmp_path)
-    for name in ("llado2022", "riedel2025"):
-        ew.fetch_data(name, shared)
+def test_a_folder_gives_what_it_has_and_the_rest_is_named(server, declare, corpus):
+    declare("study", numbered(3))
+    Path("copy/music").mkdir(parents=True)
+    Path("copy/renamed").write_bytes(numbered(3)["2.txt"])
+    Path("copy/music/0.ogg").write_text("no sound")
+    soundfile.write("copy/music/1.ogg", np.zeros(8000), 16_000)
+    with pytest.raises(ew.InputError, match=r"0\.ogg.* damaged; 2 of the files of study .*1\.txt.* checksum"):
+        ew.fetch_data(["corpus", "study"], "copy")
+    assert set(fetched()) == {"1.ogg", "2.txt"} and not corpus_is_fetched() and not server.requests
+    shutil.copy("copy/music/1.ogg", "copy/music/0.ogg")
+    ew.fetch_data("corpus", "copy")
+    assert corpus_is_fetched()
+
+
+def test_the_real_studies_are_taken_from_a_folder(shared):
+    ew.fetch_data(["llado2022", "riedel2025"], shared)
     listing = ew.list_data().set_index("name")
     assert set(listing.index[listing["here"]]) == {"llado2022", "riedel2025", "starter", "kemar"}
     assert (len(ew.study_trials("llado2022")), len(ew.study_trials("riedel2025"))) == (4860, 240)

@@ -28,8 +28,8 @@ def fetch(
     source: Source = None,
     as_json: options.Json = False,
 ) -> None:
-    """Download data from their pinned origins. Repeat the command to carry on after an interruption."""
-    paths = [path for name in names for path in ew.fetch_data(name, source)]
+    """Download data from their pinned origins. Repeat the command to get whatever is still missing."""
+    paths = ew.fetch_data(names, source)
     show(paths, "\n".join(map(str, paths)), as_json)
 
 

@@ -1,143 +1,278 @@
 """Bringing public data into the data folder. This is the only module that uses the network.
 
-Each file is checked and put in place on its own, so an interrupted fetch carries on where it stopped.
+Each file is checked and put in place on its own, so a fetch carries on where the last one stopped.
 """
 
 import hashlib
-import logging
+import io
+import math
 import os
-import shutil
+import tempfile
+import time
 import zipfile
-from collections import defaultdict
-from collections.abc import Callable
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from urllib.parse import quote
+from typing import IO, Any
+from urllib.parse import quote, urlsplit
 
 import numpy as np
 import pandas as pd
-import pooch
 import requests
+from filelock import FileLock
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
-from earwitness._io.errors import InputError
+from earwitness._io.errors import InputError, listed
 from earwitness._io.files import PathLike, data_home, sha256, shipped, writing
-from earwitness._io.progress import progress
+from earwitness._io.progress import note, progress
 from earwitness.acoustics.audio import read_mono, write_audio
 from earwitness.studies.catalogue import Dataset, find_datasets
 
 _CORPUS_RATE = 16_000
-_RETRIES = 3
-Advance = Callable[..., None]
+_ATTEMPTS = 4
+_MOST_REFUSALS = 10  # in a row, before a host is left alone
+_MOST_WAIT_S = 600  # in all, for one host's next answer
+# An archive holds a whole repository. It is worth that for many files, if it is not far larger than they are.
+_FILES_FOR_ARCHIVE = 100
+_ARCHIVE_BYTES_A_FILE = 4_000_000
+_MOST_BYTES = 2_000_000_000
+
+#: Each file's path in the data folder, and why it is still missing (None if it has arrived).
+Outcomes = Iterator[tuple[str, str | None]]
 
 
-def fetch_data(name: str, source: PathLike | None = None) -> list[Path]:
-    """Download a data set from its pinned origins, or take its files from the folder `source`."""
+def fetch_data(name: str | Sequence[str], source: PathLike | None = None) -> list[Path]:
+    """Download data sets from their pinned origins, or take their files from a folder.
+
+    Files go to ``$EARWITNESS_DATA``, by default the user's cache folder. Those that are there already are skipped.
+
+    Parameters
+    ----------
+    name : str or list of str
+        Names from `list_data`, or the groups ``studies``, ``heads`` and ``all``.
+    source : path, optional
+        A folder to take the files from, in place of the network.
+
+    Returns
+    -------
+    list of pathlib.Path
+        Where each data set now lies.
+
+    Raises
+    ------
+    InputError
+        If a name is unknown, or if files are still missing after all were tried. It says which, and why.
+
+    Examples
+    --------
+    ``ew.fetch_data("llado2022")`` downloads that study. A folder that does not hold it gives:
+
+    >>> try:
+    ...     ew.fetch_data("llado2022", source=".")
+    ... except ew.InputError as error:
+    ...     print(str(error).split(" (")[0])
+    Still missing: 91 of the files of llado2022
+    """
     folder = None if source is None else Path(source)
     if folder is not None and not folder.is_dir():
         raise InputError(f"There is no folder '{folder}' to take data from.")
-    datasets = find_datasets(name)
-    for dataset in datasets:
-        files = dataset.files
-        is_clip = dataset.kind == "corpus"
-        missing = files[
-            [not _is_whole(data_home() / f.path, None if is_clip else f.sha256) for f in files.itertuples()]
+    names = [name] if isinstance(name, str) else name
+    datasets = {dataset.name: dataset for each in names for dataset in find_datasets(each)}.values()
+    with _Downloader() as downloader:
+        faults = [
+            f"{len(paths):,} of the files of {dataset.name} ({listed(paths, 3)}), as {reason}"
+            for dataset in datasets
+            for reason, paths in _fetch(dataset, folder, downloader).items()
         ]
-        with progress(f"Fetching {dataset.name}", len(files), len(files) - len(missing)) as advance:
-            if folder is None:
-                _download(dataset, missing, advance)
-            else:
-                (_take_clips if is_clip else _take)(missing, folder, advance)
-        if is_clip:  # the manifest comes last, and marks the corpus as complete
-            _copy(shipped("studies", "corpus_manifest.csv"), data_home() / "sounds" / "manifest.csv")
+    if faults:
+        raise InputError(
+            f"Still missing: {'; '.join(faults)}. All else is in place; repeat the command to carry on, "
+            f"or take these from {'another' if folder else 'a'} folder with --from."
+        )
     return [data_home() / dataset.location for dataset in datasets]
 
 
-def _is_whole(path: Path, checksum: str | None) -> bool:
-    return path.is_file() and (checksum is None or sha256(path) == checksum)
+def _fetch(dataset: Dataset, folder: Path | None, downloader: "_Downloader") -> dict[str, list[str]]:
+    """The files that could not be had, by reason."""
+    top, is_corpus = data_home() / Path(dataset.location).parts[0], dataset.kind == "corpus"
+    faults: dict[str, list[str]] = defaultdict(list)
+    if dataset.is_here and _missing(dataset).empty and not any(top.rglob(".partial-*")):
+        return faults  # and nothing is written, for a lab's data folder may be read-only
+    top.mkdir(parents=True, exist_ok=True)
+    with FileLock(top / ".lock"):  # so that the partial files are no running fetch's
+        for path in filter(Path.is_file, list(top.rglob(".partial-*"))):
+            path.unlink()
+        if is_corpus:  # its manifest marks it as complete
+            (top / "manifest.csv").unlink(missing_ok=True)
+        missing = _missing(dataset)
+        if folder is None:
+            outcomes = _download(missing, _cut if is_corpus else _store, downloader)
+        else:
+            outcomes = (_take_clips if is_corpus else _take)(missing, folder)
+        with progress(f"Fetching {dataset.name}", len(missing)) as advance:
+            for file, reason in outcomes:
+                if reason:
+                    faults[reason].append(file)
+                advance()
+        if is_corpus and not faults:
+            _write(shipped("studies", "corpus_manifest.csv").read_bytes(), top / "manifest.csv")
+    return faults
 
 
-def _copy(source: Path, target: Path) -> None:
+def _missing(dataset: Dataset) -> pd.DataFrame:
+    def is_whole(file: Any) -> bool:
+        path = data_home() / file.path  # a clip's checksum is that of the original that it is cut from
+        return path.is_file() and (dataset.kind == "corpus" or sha256(path) == file.sha256)
+
+    files = dataset.files
+    return files[[not is_whole(file) for file in files.itertuples()]]
+
+
+def _write(content: bytes, target: Path) -> None:
     with writing(target) as scratch:
-        shutil.copyfile(source, scratch)
+        scratch.write_bytes(content)
 
 
-def _take(files: pd.DataFrame, folder: Path, advance: Advance) -> None:
-    """Files are known by their checksums, so their names and places in the folder do not matter."""
-    by_size, checksum = defaultdict(list), cache(sha256)
-    for path in folder.rglob("*") if len(files) else ():
-        if path.is_file():
-            by_size[path.stat().st_size].append(path)
-    for file in files.itertuples():
-        found = next((path for path in by_size[file.bytes] if checksum(path) == file.sha256), None)
-        if found is None:
-            raise InputError(f"'{folder}' holds no file with the checksum of '{file.path}'; it is missing or changed.")
-        _copy(found, data_home() / file.path)
-        advance()
+def _store(content: bytes, file: Any) -> None:
+    _write(content, data_home() / file.path)
 
 
-def _take_clips(clips: pd.DataFrame, folder: Path, advance: Advance) -> None:
-    """Cut clips differ from one encoder to the next, so they are checked by decoding them."""
-    for clip in clips.itertuples():
-        path = folder / clip.path if (folder / "sounds").is_dir() else folder / clip.path.removeprefix("sounds/")
-        if abs(len(read_mono(path, _CORPUS_RATE)) / _CORPUS_RATE - clip.duration_s) > 0.05:
-            raise InputError(f"'{path}' does not last the {clip.duration_s:g} s that it should; it has changed.")
-        _copy(path, data_home() / clip.path)
-        advance()
-
-
-def _download(dataset: Dataset, files: pd.DataFrame, advance: Advance) -> None:
-    for (repo, commit, path), wanted in files.groupby(["origin_repo", "origin_commit", "origin_path"], sort=False):
-        if path:
-            url = f"{_host('https://raw.githubusercontent.com')}/{repo}/{commit}/{quote(path)}"
-            original = _retrieve(url, wanted["sha256"].iloc[0])
-            for file in wanted.itertuples():
-                if dataset.kind == "corpus":
-                    _cut(original, file.start_s, file.duration_s, data_home() / file.path)
-                else:
-                    _copy(original, data_home() / file.path)
-            original.unlink()
-        else:  # the files' names carry listeners' initials, which we do not keep
-            _unpack(_retrieve(f"{_host('https://github.com')}/{repo}/archive/{commit}.zip", None), wanted)
-        advance(len(wanted))
-
-
-def _host(origin: str) -> str:
-    return os.environ.get("EARWITNESS_MIRROR", origin).rstrip("/")
-
-
-def _retrieve(url: str, checksum: str | None) -> Path:
-    name = hashlib.sha256(url.encode()).hexdigest()[:16] + Path(url).suffix
-    pooch.get_logger().setLevel(logging.WARNING)
-    store = pooch.create(
-        data_home() / "downloads", "", registry={name: checksum}, urls={name: url}, retry_if_failed=_RETRIES
-    )
+def _cut(content: bytes, clip: Any) -> None:
+    target = data_home() / clip.path
+    original = target.with_name(f".partial-original{Path(clip.origin_path).suffix}")
+    _write(content, original)
     try:
-        return Path(store.fetch(name))
-    except requests.RequestException as error:
-        raise InputError(
-            f"Could not download {url} ({type(error).__name__}); repeat the command to carry on, "
-            "or take the files from a folder with --from."
-        ) from None
-    except ValueError:
-        raise InputError(f"The download from {url} does not match its checksum, so it was discarded.") from None
-
-
-def _cut(original: Path, start_s: float, duration_s: float, target: Path) -> None:
-    signal = read_mono(original, _CORPUS_RATE, start_s, duration_s)
+        signal = read_mono(original, _CORPUS_RATE, clip.start_s, clip.duration_s)
+    finally:
+        original.unlink()
     write_audio(target, signal / max(1.0, float(np.abs(signal).max())), _CORPUS_RATE)
 
 
-def _unpack(archive: Path, files: pd.DataFrame) -> None:
-    targets, sizes = dict(zip(files["sha256"], files["path"], strict=True)), set(files["bytes"])
-    try:
-        with zipfile.ZipFile(archive) as members:
-            for content in (members.read(each) for each in members.infolist() if each.file_size in sizes):
-                if path := targets.pop(hashlib.sha256(content).hexdigest(), None):
-                    with writing(data_home() / path) as scratch:
-                        scratch.write_bytes(content)
-    except zipfile.BadZipFile:
-        raise InputError("The downloaded archive is damaged, so it was discarded; repeat the command.") from None
-    finally:
-        archive.unlink()
-    if targets:
-        raise InputError(f"The downloaded archive lacks {len(targets)} of the files that we know by checksum.")
+def _take(files: pd.DataFrame, folder: Path) -> Outcomes:
+    """Files are known by their checksums, so their names and places in the folder do not matter."""
+    by_size, checksum = defaultdict(list), cache(sha256)
+    for path in folder.rglob("*") if len(files) else ():
+        if path.is_file() and os.access(path, os.R_OK):
+            by_size[path.stat().st_size].append(path)
+    for file in files.itertuples():
+        if found := next((path for path in by_size[file.bytes] if checksum(path) == file.sha256), None):
+            _store(found.read_bytes(), file)
+        yield file.path, None if found else f"nothing in '{folder}' has the right checksum"
+
+
+def _take_clips(clips: pd.DataFrame, folder: Path) -> Outcomes:
+    """Cut clips differ from one encoder to the next, so they are checked by decoding them."""
+    for clip in clips.itertuples():
+        path = folder / clip.path if (folder / "sounds").is_dir() else folder / clip.path.removeprefix("sounds/")
+        with suppress(InputError):
+            if abs(len(read_mono(path, _CORPUS_RATE)) / _CORPUS_RATE - clip.duration_s) <= 0.05:
+                _store(path.read_bytes(), clip)
+                yield clip.path, None
+                continue
+        yield clip.path, f"the copy in '{folder}' is damaged" if path.exists() else f"'{folder}' has no copy"
+
+
+def _download(files: pd.DataFrame, keep: Callable[[bytes, Any], None], downloader: "_Downloader") -> Outcomes:
+    for (repo, commit), group in files.groupby(["origin_repo", "origin_commit"], sort=False):
+        wanted = {checksum: list(same.itertuples()) for checksum, same in group.groupby("sha256", sort=False)}
+        for checksum, content in _originals(repo, commit, group.drop_duplicates("sha256"), downloader):
+            for file in wanted[checksum]:
+                reason = content if isinstance(content, str) else None
+                try:
+                    if isinstance(content, bytes):
+                        keep(content, file)
+                except InputError:
+                    reason = "this machine's libsndfile cannot decode the original"
+                yield file.path, reason
+
+
+def _originals(
+    repo: str, commit: str, files: pd.DataFrame, downloader: "_Downloader"
+) -> Iterator[tuple[str, bytes | str]]:
+    """The checksum of each of one repository's files, and its content or the reason that it cannot be had."""
+    left = dict(zip(files["sha256"], files["origin_path"], strict=True))
+    # Names that carry listeners' initials are not kept, so such files are known only by size and checksum.
+    unnamed_sizes = {file.bytes for file in files.itertuples() if not file.origin_path}
+    archive_fault = None
+    if unnamed_sizes or len(left) >= _FILES_FOR_ARCHIVE:
+        most_bytes = _MOST_BYTES if unnamed_sizes else min(_MOST_BYTES, _ARCHIVE_BYTES_A_FILE * len(left))
+        with tempfile.TemporaryFile(dir=data_home()) as archive:
+            archive_fault = downloader.save("github.com", f"{repo}/archive/{commit}.zip", archive, most_bytes)
+            for content in () if archive_fault else _members(archive, set(left.values()), unnamed_sizes):
+                if left.pop(checksum := hashlib.sha256(content).hexdigest(), None) is not None:
+                    yield checksum, content
+    for checksum, path in left.items():  # among them, those for which an archive holds only a Git LFS pointer
+        if not path:
+            yield checksum, archive_fault or "the origin's archive is damaged or has changed"
+            continue
+        fault = downloader.save("raw.githubusercontent.com", f"{repo}/{commit}/{quote(path)}", body := io.BytesIO())
+        is_whole = hashlib.sha256(body.getvalue()).hexdigest() == checksum
+        yield checksum, fault or (body.getvalue() if is_whole else "the download did not match its checksum")
+
+
+def _members(archive: IO[bytes], paths: set[str], sizes: set[int]) -> Iterator[bytes]:
+    with suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(archive) as members:
+        for member in members.infolist():
+            is_wanted = member.filename.partition("/")[2] in paths or member.file_size in sizes
+            if is_wanted and member.file_size <= _MOST_BYTES:
+                yield members.read(member)
+
+
+class _Downloader(requests.Session):
+    """Waits when a host asks it to, and asks no more of a host that keeps refusing."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._refusals: Counter[str] = Counter()
+        self._waited_s: dict[str, float] = defaultdict(float)
+        self._given_up: dict[str, str] = {}
+
+    def save(self, origin: str, path: str, file: IO[bytes], most_bytes: int = _MOST_BYTES) -> str | None:
+        """Write a download into `file`, or give the reason that it cannot be had."""
+        url = (os.environ.get("EARWITNESS_MIRROR") or f"https://{origin}").rstrip("/") + f"/{path}"
+        host = urlsplit(url).netloc.rpartition("@")[2]
+        for attempt in range(_ATTEMPTS):
+            if host in self._given_up:
+                break
+            wait_s: float = 2**attempt
+            try:
+                with self.get(url, stream=True, timeout=60) as response:
+                    fault = f"{host} answered {response.status_code} {response.reason}".strip()
+                    if response.status_code < 500 and response.status_code not in (403, 408, 429):
+                        outcome = _receive(response, file, most_bytes) if response.ok else fault
+                        self._refusals[host] = self._waited_s[host] = 0
+                        return outcome
+                    wait_s *= 10 if response.status_code == 429 else 1
+                    with suppress(KeyError, InvalidHeader):
+                        wait_s = max(1, Retry().parse_retry_after(response.headers["Retry-After"]))
+            except requests.RequestException as error:
+                if isinstance(error, ValueError):
+                    raise InputError("EARWITNESS_MIRROR must be an address such as https://example.org/data.") from None
+                fault = f"the connection to {host} failed ({type(error).__name__})"
+            self._wait(host, wait_s, fault)
+        return self._given_up.get(host) or fault
+
+    def _wait(self, host: str, wait_s: float, fault: str) -> None:
+        self._refusals[host] += 1
+        self._waited_s[host] += wait_s
+        if self._waited_s[host] > _MOST_WAIT_S:
+            self._given_up[host] = f"{fault} and wants no request for at least {math.ceil(wait_s / 60)} min"
+        elif self._refusals[host] >= _MOST_REFUSALS:
+            self._given_up[host] = f"{fault}, {_MOST_REFUSALS} times in a row, and was asked no more"
+        else:
+            note(f"Waiting {wait_s:.0f} s, as {fault}.")
+            time.sleep(wait_s)
+
+
+def _receive(response: requests.Response, file: IO[bytes], most_bytes: int) -> str | None:
+    file.seek(0)
+    file.truncate()
+    for chunk in response.iter_content(2**20):
+        file.write(chunk)
+        if max(file.tell(), response.raw.length_remaining or 0) > most_bytes:
+            return f"the download is larger than {most_bytes / 1e6:,.0f} MB"
+    return None
