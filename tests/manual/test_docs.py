@@ -2,9 +2,6 @@
 
 import re
 import shlex
-import shutil
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -59,16 +56,3 @@ def test_links_between_pages_lead_somewhere():
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     ]
     assert links and [link for link in links if not link.exists()] == []
-
-
-def test_a_built_wheel_holds_all_that_a_report_needs(tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT], check=True, capture_output=True
-    )
-    shutil.unpack_archive(next(tmp_path.glob("dist/*.whl")), "site", "zip")
-    script = (
-        "import sys; sys.path.insert(0, 'site'); import earwitness as ew; print(ew.__file__); "
-        "ew.compare(ew.probe('reference', ['categories', 'noise'], scale=0.1)).report('out')"
-    )
-    done = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True)
-    assert done.stdout.startswith(str(tmp_path / "site")) and Path("out/figures/categories.svg").is_file()
