@@ -1,17 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test setup
+.PHONY: report test docs setup
 
 report: setup
 	$(BIN)/earwitness report --out report
 
-test: setup
+test: setup docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadfile
+
+docs: setup
+	rm -rf build/docs
+	$(BIN)/sphinx-build -M html . build/docs --conf-dir docs --fail-on-warning --quiet
+	@echo "Open build/docs/html/index.html"
 
 setup: .venv/.installed
 

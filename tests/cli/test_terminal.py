@@ -12,11 +12,7 @@ from earwitness.cli import main
 from earwitness.cli.output import show
 
 TEXT = "−3.5° ± 1, d′ = 2, Lladó"
-WRITTEN = {
-    "utf-8": TEXT,
-    "cp1252": "-3.5° ± 1, d' = 2, Lladó",
-    "cp874": "-3.5 deg +/- 1, d' = 2, Llado",
-}
+WRITTEN = {"utf-8": TEXT, "cp1252": "-3.5° ± 1, d' = 2, Lladó", "cp874": "-3.5 deg +/- 1, d' = 2, Llado"}
 
 
 @pytest.fixture(params=WRITTEN)
