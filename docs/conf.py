@@ -29,6 +29,7 @@ nb_execution_mode = "off"  # the tests run the tutorial
 myst_heading_anchors = 3
 default_role = "literal"
 autodoc_typehints = "none"  # the docstrings give the types, with units
+autodoc_default_options = {"exclude-members": "model_config, model_post_init"}  # pydantic's own
 autodoc_member_order = "bysource"
 napoleon_google_docstring = napoleon_use_rtype = False
 napoleon_use_ivar = True

@@ -49,8 +49,8 @@ def test_a_public_name_has_an_example_and_describes_each_parameter(name):
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
     assert ">>>" in sections.get("Examples", "")
     heads = re.findall(r"^([^\s:][^:\n]*)", sections.get("Parameters", ""), flags=re.MULTILINE)
-    has_no_signature = isinstance(public, type) and not inspect.isfunction(public.__init__)
-    parameters = [] if has_no_signature else inspect.signature(public).parameters
+    is_error = isinstance(public, type) and issubclass(public, Exception)  # which has no signature
+    parameters = [] if is_error else inspect.signature(public).parameters
     assert set(re.findall(r"\w+", " ".join(heads))) == {each for each in parameters if not each.startswith("_")}
 
 

@@ -205,6 +205,10 @@ def test_the_corpus_is_cut_from_its_originals_and_counts_only_when_whole(server,
     assert (len(server.requests), rate, len(loud)) == (1, 16_000, 8000)
     assert quiet.std() < 0.01 < 0.3 < loud.std()
     assert corpus_is_fetched() and set(fetched()) == {"0.ogg", "1.ogg", "manifest.csv"}
+    corpus.is_here, current = True, fetched()
+    (folder / "manifest.csv").write_text("an earlier release's")
+    ew.fetch_data("corpus")
+    assert fetched() == current
     (folder / "music/1.ogg").unlink()
     server.files = {}
     with pytest.raises(ew.InputError, match=r"1 of the files of corpus \(sounds/music/1\.ogg\)"):

@@ -100,7 +100,9 @@ def _fetch(dataset: Dataset, folder: Path | None, downloader: "_Downloader") -> 
     """The files that could not be had, by reason."""
     top, is_corpus = data_home() / Path(dataset.location).parts[0], dataset.kind == "corpus"
     faults: dict[str, list[str]] = defaultdict(list)
-    if dataset.is_here and _missing(dataset).empty and not any(top.rglob(".partial-*")):
+    manifest = shipped("studies", "corpus_manifest.csv")
+    is_current = dataset.is_here and (not is_corpus or sha256(top / "manifest.csv") == sha256(manifest))
+    if is_current and _missing(dataset).empty and not any(top.rglob(".partial-*")):
         return faults  # and nothing is written, for a lab's data folder may be read-only
     top.mkdir(parents=True, exist_ok=True)
     with FileLock(top / ".lock"):  # so that the partial files are no running fetch's
@@ -119,7 +121,7 @@ def _fetch(dataset: Dataset, folder: Path | None, downloader: "_Downloader") -> 
                     faults[reason].append(file)
                 advance()
         if is_corpus and not faults:
-            _write(shipped("studies", "corpus_manifest.csv").read_bytes(), top / "manifest.csv")
+            _write(manifest.read_bytes(), top / "manifest.csv")
     return faults
 
 
