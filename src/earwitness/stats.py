@@ -1,6 +1,6 @@
 """The statistics behind a report, for use on your own tables. See docs/statistics.md."""
 
-from earwitness.analysis.contrasts import compare_effects, condition_tests
+from earwitness.analysis.effect_tests import compare_effects, condition_tests
 from earwitness.analysis.factors import factor_effects
 from earwitness.analysis.identification import confusion_similarity, error_consistency, item_difficulty
 from earwitness.analysis.inference import (

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from earwitness.analysis import contrasts, effects, identification, ranking, similarity, trial_level
+from earwitness.analysis.effect_tests import condition_tests
 from earwitness.analysis.inference import AT_FLOOR, NO_VERDICT, adjusted
 from earwitness.tasks.answer import NULL_LISTENERS
 from earwitness.tasks.marking import Evidence, mark_scores
@@ -119,7 +120,7 @@ def _likeness(ours: Responses, people: Responses | None, margins: Mapping[str, f
         if people.are_individuals and people.curve["listener"].nunique() > 1:
             row["ceiling"], row["nrmse_between_listeners"] = similarity.noise_ceiling(people.curve).mean()
             if role == "model":
-                yield _named("conditions", contrasts.condition_tests(people.curve, ours.curve), model=ours.name)
+                yield _named("conditions", condition_tests(people.curve, ours.curve), model=ours.name)
         if role == "model":
             scores = effects.statistics(ours, people)
             each = {"listener": ours.wide.index} | {name: scores[name](ours.wide) for name in ("r", "nrmse")}

@@ -23,10 +23,26 @@ _COLUMNS = [
 
 
 def factor_effects(measures: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame:
-    """Each level against the factor's first, paired by seed and averaged over the other factors.
+    """Each level against its factor's first, paired by seed and averaged over the other factors.
 
-    `measures` has a column for each factor, with `seed`, `experiment`, `measure` and `value`. p is corrected
-    by Benjamini-Hochberg over each factor's tests.
+    Parameters
+    ----------
+    measures : DataFrame
+        A column for each factor, with `seed`, `experiment`, `measure` and `value`.
+    factors : sequence of str
+        The factors' columns.
+
+    Returns
+    -------
+    DataFrame
+        For each `factor`, `level`, `experiment` and `measure`, the `difference` from the `baseline` with its 95%
+        interval. `p` is corrected by Benjamini and Hochberg's method over each factor's tests.
+
+    Examples
+    --------
+    >>> measures = ew.crossed(room=["dry", "hall"], seed=[1, 2, 3], experiment=["azimuth"], measure=["error"])
+    >>> ew.stats.factor_effects(measures.assign(value=[1, 2, 3, 4, 6, 8]), ["room"])["difference"].tolist()
+    [4.0]
     """
     rows = []
     for factor in factors:

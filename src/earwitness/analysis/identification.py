@@ -25,10 +25,27 @@ class Consistency(NamedTuple):
 def error_consistency(
     first: ArrayLike, second: ArrayLike, trials: ArrayLike | None = None, seed: int = 0
 ) -> Consistency:
-    """Error consistency (Geirhos et al. 2020) of two observers on the same items.
+    """Error consistency (Geirhos et al. 2020): are two observers right and wrong on the same items?
 
-    Each gives its share correct on each item: 0 or 1 for a single trial. `trials` weights the items.
-    The interval resamples items, since trials of one item are not independent.
+    Parameters
+    ----------
+    first, second : array_like
+        Each observer's share correct on each item: 0 or 1 for a single trial.
+    trials : array_like, optional
+        The items' weights.
+    seed : int
+        Of the interval, which resamples items, since trials of one item are not independent.
+
+    Returns
+    -------
+    Consistency
+        Cohen's `kappa`, its 95% interval `ci_low` to `ci_high`, and the `bound` that the two accuracies allow.
+        They are NaN, with a `note`, if an observer is always right or always wrong.
+
+    Examples
+    --------
+    >>> ew.stats.error_consistency([1, 1, 0, 0], [1, 1, 1, 0]).kappa
+    0.5
     """
     a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
     weights = np.ones(len(a)) if trials is None else np.asarray(trials, dtype=float)
@@ -60,7 +77,24 @@ def _off_diagonal(people: pd.DataFrame, model: pd.DataFrame) -> list[np.ndarray]
 
 
 def confusion_similarity(people: pd.DataFrame, model: pd.DataFrame) -> float:
-    """The r of two confusion matrices (`target`, `response`, `count`) off the diagonal, which would dominate."""
+    """The r of two confusion matrices off the diagonal, which would dominate.
+
+    Parameters
+    ----------
+    people, model : DataFrame
+        Rows of `target`, `response` and `count`. Each target's counts are turned into shares.
+
+    Returns
+    -------
+    float
+        NaN with fewer than three cells, or if either's do not vary.
+
+    Examples
+    --------
+    >>> people = ew.crossed(target=list("abc"), response=list("abc")).assign(count=[8, 2, 0, 0, 8, 2, 2, 0, 8])
+    >>> round(ew.stats.confusion_similarity(people, people.assign(count=[8, 0, 2, 2, 8, 0, 0, 2, 8])), 2)
+    -1.0
+    """
     return correlation(*_off_diagonal(people, model))
 
 
@@ -72,7 +106,27 @@ def _by_item(trials: pd.DataFrame, attribute: str) -> pd.DataFrame:
 
 
 def item_difficulty(people: pd.DataFrame, model: pd.DataFrame, attribute: str = "category") -> pd.DataFrame:
-    """Each shared `item`'s share correct for people and for the model, and its number of human trials."""
+    """Each item's share correct, for people and for the model.
+
+    Parameters
+    ----------
+    people, model : DataFrame
+        Trials with `item`, `target_<attribute>` and `response_<attribute>`, and optionally a `weight`.
+    attribute : str
+        What was named, such as 'category' or 'kind'.
+
+    Returns
+    -------
+    DataFrame
+        For each shared `item`, `people`, `model_share`, and the number of human `trials`.
+
+    Examples
+    --------
+    >>> people = pd.DataFrame({"item": "bell", "target_category": "music", "response_category": ["music", "urban"]})
+    >>> ew.stats.item_difficulty(people, people[:1])
+       item  people  model_share  trials
+    0  bell     0.5          1.0     2.0
+    """
     humans, networks = _by_item(people, attribute), _by_item(model, attribute)
     shares = {"people": humans["correct"], "model_share": networks["correct"], "trials": humans["weight"]}
     return pd.DataFrame(shares).dropna().reset_index()

@@ -16,10 +16,26 @@ NO_VERDICT, NOT_SIMULATED = "no verdict", "not simulated"
 
 
 class Sample(NamedTuple):
-    """A summary of `n` listeners or networks. `variance` is between them, and is 0 for a single one.
+    """A summary of the values of listeners or networks. Make one with `Sample.of`.
 
-    `error_variance` is that of the mean, on `df` degrees of freedom. For a single network it comes from
-    the sampling of its trials, and is NaN if unknown.
+    Parameters
+    ----------
+    mean : float
+        In the values' unit.
+    variance : float
+        Between listeners or networks; 0 for a single one.
+    error_variance : float
+        Of the mean. For a single network it comes from the sampling of its trials, and is NaN if unknown.
+    df : float
+        The degrees of freedom of `error_variance`.
+    n : int
+        The number of listeners or networks.
+
+    Examples
+    --------
+    >>> sample = ew.stats.Sample.of([2, 4, 6])
+    >>> print(sample.mean, sample.sd, sample.n)
+    4.0 2.0 3
     """
 
     mean: Any
@@ -30,7 +46,19 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, values: ArrayLike, sampling_variance: Any = np.nan, sampling_df: float = np.inf) -> "Sample":
-        """Summarise values along their last axis. NaNs in a one-dimensional input are left out."""
+        """Summarise values along their last axis.
+
+        Parameters
+        ----------
+        values : array_like
+            One value a listener or network. NaNs in a one-dimensional input are left out.
+        sampling_variance, sampling_df : float
+            For a single value, the variance that the sampling of its trials leaves, and its degrees of freedom.
+
+        Returns
+        -------
+        Sample
+        """
         array = np.atleast_1d(np.asarray(values, dtype=float))
         array = array[~np.isnan(array)] if array.ndim == 1 else array
         n = array.shape[-1]
@@ -41,7 +69,20 @@ class Sample(NamedTuple):
 
     @classmethod
     def combine(cls, weights: Sequence[float], samples: Sequence["Sample"]) -> "Sample":
-        """A weighted sum over independent groups, such as the difference between two groups of people."""
+        """A weighted sum over independent groups, such as the difference between two groups of people.
+
+        Parameters
+        ----------
+        weights : sequence of float
+            One a group.
+        samples : sequence of Sample
+            The groups.
+
+        Returns
+        -------
+        Sample
+            Variances add, on Satterthwaite's degrees of freedom. `n` is that of the smallest group.
+        """
         pairs = list(zip(weights, samples, strict=True))
         errors = [weight**2 * sample.error_variance for weight, sample in pairs]
         return cls(
@@ -97,18 +138,72 @@ def _sample(values: Sample | ArrayLike) -> Sample:
 
 
 def mean_test(values: Sample | ArrayLike) -> Test:
-    """Does the mean differ from zero?"""
+    """Does the mean differ from zero? Student's t test.
+
+    Parameters
+    ----------
+    values : Sample or array_like
+        One value a listener or network.
+
+    Returns
+    -------
+    Test
+        `estimate` with its 95% interval `ci_low` to `ci_high`, and `t`, `df` and the two-sided `p`.
+
+    Examples
+    --------
+    >>> test = ew.stats.mean_test([2, 4, 6])
+    >>> print(test.estimate, round(test.p, 3))
+    4.0 0.074
+    """
     sample = _sample(values)
     return _t_test(sample.mean, sample.error_variance, sample.df)
 
 
 def welch_test(people: Sample | ArrayLike, model: Sample | ArrayLike) -> Test:
-    """Model minus people, as a difference of means. Seeds of one recipe are too alike for it to judge likeness."""
+    """Model minus people, as a difference of means.
+
+    It sets no verdict: seeds of one recipe are so alike that it would call an ordinary person different.
+
+    Parameters
+    ----------
+    people, model : Sample or array_like
+        One value a listener, and one a network, in the same unit.
+
+    Returns
+    -------
+    Test
+        `estimate` with its 95% interval `ci_low` to `ci_high`, and `t`, `df` and the two-sided `p`.
+
+    Examples
+    --------
+    >>> test = ew.stats.welch_test([2, 4, 6], [7, 8, 9])
+    >>> print(test.estimate, round(test.p, 3))
+    4.0 0.055
+    """
     return mean_test(Sample.combine([-1, 1], [_sample(people), _sample(model)]))
 
 
 def single_case_test(people: Sample | ArrayLike, model: Sample | ArrayLike) -> Test:
-    """Does the model lie outside the range of people? With one network this is Crawford and Howell's test."""
+    """Does the model lie outside the range of people? With one network this is Crawford and Howell's test.
+
+    Parameters
+    ----------
+    people, model : Sample or array_like
+        One value a listener, and one a network, in the same unit.
+
+    Returns
+    -------
+    Test
+        `estimate` with its 95% interval `ci_low` to `ci_high`, and `t`, `df` and the two-sided `p`.
+        The estimate is model minus people. With one listener the rest is NaN.
+
+    Examples
+    --------
+    >>> test = ew.stats.single_case_test([2, 4, 6], [16])
+    >>> print(test.estimate, round(test.p, 3))
+    12.0 0.035
+    """
     humans, networks = _sample(people), _sample(model)
     variance = humans.variance + humans.error_variance + networks.variance / max(networks.n, 1)
     return _t_test(networks.mean - humans.mean, variance if humans.n > 1 else np.nan, humans.df)
@@ -117,7 +212,28 @@ def single_case_test(people: Sample | ArrayLike, model: Sample | ArrayLike) -> T
 def equivalence_test(
     people: Sample | ArrayLike, model: Sample | ArrayLike, margin: Any = None, margin_floor: float = 0.0
 ) -> Equivalence:
-    """Does the 95% interval of the difference lie inside the margin, by default the SD of people?"""
+    """Does the 95% interval of model minus people lie inside the margin?
+
+    Parameters
+    ----------
+    people, model : Sample or array_like
+        One value a listener, and one a network, in the same unit.
+    margin : float, optional
+        The largest difference that is negligible, in the values' unit. By default, the SD of people.
+    margin_floor : float
+        The least that the default margin may be.
+
+    Returns
+    -------
+    Equivalence
+        `equivalent`, the `margin` used, `ci_low`, `ci_high`, and `within_reach`, which is false where the
+        interval is too wide to fit the margin wherever it lay.
+
+    Examples
+    --------
+    >>> print(ew.stats.equivalence_test([3, 4, 4, 5], [3.9, 4.0, 4.1], margin=2).equivalent)
+    True
+    """
     humans = _sample(people)
     margin = np.maximum(humans.sd, margin_floor) if margin is None else margin
     test = welch_test(humans, model)
@@ -126,7 +242,23 @@ def equivalence_test(
 
 
 def effect_size(people: Sample | ArrayLike, model: Sample | ArrayLike) -> tuple[Any, Any, Any]:
-    """The difference in SDs of people, with its 95% interval from the noncentral t; NaN if people do not vary."""
+    """Model minus people, in SDs of people.
+
+    Parameters
+    ----------
+    people, model : Sample or array_like
+        One value a listener, and one a network, in the same unit.
+
+    Returns
+    -------
+    size, ci_low, ci_high : float
+        The 95% interval comes from the noncentral t. All are NaN if people do not vary.
+
+    Examples
+    --------
+    >>> print(np.round(ew.stats.effect_size([2, 4, 6], [10]), 1))
+    [3.  0.1 5.9]
+    """
     humans, networks = _sample(people), _sample(model)
     sd = np.where(humans.variance > 1e-20, humans.sd, np.nan)
     size = (networks.mean - humans.mean) / sd
@@ -136,12 +268,50 @@ def effect_size(people: Sample | ArrayLike, model: Sample | ArrayLike) -> tuple[
 
 
 def verdict(p: ArrayLike, equivalent: ArrayLike) -> Any:
-    """A difference known to lie inside the margin is negligible, even where people hardly vary."""
+    """The verdict from the tests. A difference inside the margin is negligible, even where people hardly vary.
+
+    Parameters
+    ----------
+    p : array_like
+        Of `single_case_test`, after any correction.
+    equivalent : array_like of bool
+        From `equivalence_test`.
+
+    Returns
+    -------
+    str or ndarray
+        The first that holds of 'equivalent', 'different' and 'inconclusive'.
+
+    Examples
+    --------
+    >>> print(ew.stats.verdict([0.01, 0.01, 0.3], [True, False, False]))
+    ['equivalent' 'different' 'inconclusive']
+    """
     return np.select([np.asarray(equivalent), np.less(p, ALPHA)], [EQUIVALENT, DIFFERENT], INCONCLUSIVE)[()]
 
 
 def adjusted(p: ArrayLike, method: str = "holm", family_size: int = 0) -> np.ndarray:
-    """Holm's or (`fdr_bh`) Benjamini and Hochberg's p. Planned tests that were not run count as p = 1."""
+    """Correct p values for their number.
+
+    Parameters
+    ----------
+    p : array_like
+        NaNs are tests that were not run, and stay NaN.
+    method : str
+        'holm', or 'fdr_bh' for Benjamini and Hochberg's.
+    family_size : int
+        The number of tests planned, if more than were run. The rest count as p = 1.
+
+    Returns
+    -------
+    ndarray
+        The corrected p values, in the order given.
+
+    Examples
+    --------
+    >>> print(ew.stats.adjusted([0.01, 0.04]))
+    [0.02 0.04]
+    """
     from statsmodels.stats.multitest import multipletests
 
     values = np.array(p, dtype=float)

@@ -24,8 +24,34 @@ def equivalence_power(
 ) -> float:
     """The chance of the verdict "equivalent", by simulating normal data.
 
-    With no `margin`, it is the SD of each simulated sample of people, as in a report. For one network,
-    `sd_networks` is the standard error that the sampling of its trials leaves.
+    Parameters
+    ----------
+    listeners, networks : int
+        How many of each.
+    sd_people, sd_networks : float
+        The SDs between listeners and between networks, in the measure's unit. For one network, `sd_networks` is
+        the standard error that the sampling of its trials leaves.
+    margin : float, optional
+        In the same unit. By default it is the SD of each simulated sample of people, as in a report.
+    difference : float
+        The true difference between model and people.
+    seed : int
+        Of the 10,000 simulated studies.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Raises
+    ------
+    InputError
+        With fewer than two listeners or no network, or a margin or SD that is not positive.
+
+    Examples
+    --------
+    >>> round(ew.stats.equivalence_power(20, 5, sd_people=3, sd_networks=1, margin=2), 1)
+    0.3
     """
     if listeners < 2 or networks < 1 or sd_people <= 0 or sd_networks < 0 or (margin is not None and margin <= 0):
         raise InputError("Power needs at least two listeners and one network, and a positive margin and SD.")
@@ -50,7 +76,37 @@ def sample_sizes(
     power: float = 0.8,
     networks: Sequence[int] = (1, 3, 5, 10, 20),
 ) -> pd.DataFrame:
-    """For each number of networks, the fewest listeners that reach the power; missing if 5,000 would not."""
+    """For each number of networks, the fewest listeners that can show equivalence.
+
+    Parameters
+    ----------
+    sd_people, sd_networks : float
+        The SDs between listeners and between networks, in the measure's unit. For one network, `sd_networks` is
+        the standard error that the sampling of its trials leaves.
+    margin : float, optional
+        In the same unit. By default it is the SD of each simulated sample of people, as in a report.
+    difference : float
+        The true difference between model and people.
+    power : float
+        The chance of "equivalent" to reach.
+    networks : sequence of int
+        The numbers of networks to try.
+
+    Returns
+    -------
+    DataFrame
+        `networks`, `listeners` and the `power` reached; missing where 5,000 listeners would not do.
+
+    Raises
+    ------
+    InputError
+        If the power is not between 0 and 1, or a margin or SD is not positive.
+
+    Examples
+    --------
+    >>> ew.stats.sample_sizes(sd_people=1, sd_networks=0.1, margin=2, networks=[5])["listeners"].tolist()
+    [5]
+    """
     if not 0 < power < 1:
         raise InputError(f"The power must lie between 0 and 1, but got {power}.")
     candidates = np.unique(np.geomspace(2, _MOST_LISTENERS, 400).round().astype(int))

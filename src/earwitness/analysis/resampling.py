@@ -16,9 +16,35 @@ _RESAMPLES_AT_ONCE = 2000
 def difference_band(people: pd.DataFrame, model: pd.DataFrame, resamples: int = 10_000, seed: int = 0) -> pd.DataFrame:
     """Model minus people at each condition, with a band that holds the whole true curve 95% of the time.
 
-    Both tables have `listener`, `condition` and `value`. Whole listeners and networks are drawn, so the band
-    allows for how conditions go together. Its half-width, in standard errors, is the 95th percentile of the
-    largest |t| in a resample. It is undefined where nobody varies, and takes a single network's curve as exact.
+    Whole listeners and networks are drawn, so the band allows for how conditions go together. Its half-width, in
+    standard errors, is the 95th percentile of the largest absolute t in a resample.
+
+    Parameters
+    ----------
+    people, model : DataFrame
+        Rows of `listener`, `condition` and `value`, and optionally `measure` and `cell`. A model's listeners are
+        its networks. A single network's curve is taken as exact.
+    resamples : int
+        From 100 to 1,000,000.
+    seed : int
+        Of the draws.
+
+    Returns
+    -------
+    DataFrame
+        For each shared condition, `difference`, `band_low` and `band_high`. The band is NaN where nobody varies.
+
+    Raises
+    ------
+    InputError
+        With fewer than eight listeners, a missing value, or `resamples` out of range.
+
+    Examples
+    --------
+    >>> people = ew.crossed(listener=range(8), condition=["front", "side"]).assign(value=range(16))
+    >>> model = pd.DataFrame({"listener": "net", "condition": ["front", "side"], "value": [7, 30]})
+    >>> (ew.stats.difference_band(people, model)["band_low"] > 0).tolist()
+    [False, True]
     """
     humans, networks = by_listener(people).sort_index().align(by_listener(model).sort_index(), "inner", axis=1)
     groups = [each.to_numpy(float) for each in (humans, networks)]

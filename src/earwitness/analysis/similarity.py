@@ -21,12 +21,44 @@ def why_no_correlation(model: ArrayLike, people: ArrayLike) -> str | None:
 
 
 def correlation(model: ArrayLike, people: ArrayLike) -> float:
-    """Pearson's r over the conditions that both have; NaN where it is undefined."""
+    """Pearson's r between two curves.
+
+    Parameters
+    ----------
+    model, people : array_like
+        One mean a condition, in the same order and unit. Conditions that either lacks (NaN) are left out.
+
+    Returns
+    -------
+    float
+        NaN with fewer than three conditions, or a flat curve.
+
+    Examples
+    --------
+    >>> round(ew.stats.correlation([1, 2, 3], [1, 3, 2]), 2)
+    0.5
+    """
     return np.nan if why_no_correlation(model, people) else float(np.corrcoef(_shared(model, people))[0, 1])
 
 
 def nrmse(model: ArrayLike, people: ArrayLike) -> float:
-    """The RMS difference, divided by the range of the human means."""
+    """The RMS difference between two curves, divided by the range of the human means.
+
+    Parameters
+    ----------
+    model, people : array_like
+        One mean a condition, in the same order and unit. Conditions that either lacks (NaN) are left out.
+
+    Returns
+    -------
+    float
+        NaN if people's curve is flat.
+
+    Examples
+    --------
+    >>> ew.stats.nrmse([1, 3, 5], [0, 2, 4])
+    0.25
+    """
     ours, theirs = _shared(model, people)
     span = np.ptp(theirs) if len(theirs) else 0
     return float(np.sqrt(np.mean((ours - theirs) ** 2)) / span) if span > 1e-9 else np.nan
@@ -46,7 +78,21 @@ def finite_mean(values: ArrayLike) -> float:
 def noise_ceiling(people: pd.DataFrame) -> pd.DataFrame:
     """Each listener's r and nrmse against the mean of the others.
 
-    `people` has the columns `listener`, `condition` and `value`. Listeners with a flat curve have no r.
+    Parameters
+    ----------
+    people : DataFrame
+        Rows of `listener`, `condition` and `value`.
+
+    Returns
+    -------
+    DataFrame
+        `r` and `nrmse` by listener. A listener with a flat curve has no r.
+
+    Examples
+    --------
+    >>> people = ew.crossed(listener=["a", "b"], condition=[0, 30, 60]).assign(value=[1, 2, 3, 1, 3, 2])
+    >>> ew.stats.noise_ceiling(people)["r"].round(2).tolist()
+    [0.5, 0.5]
     """
     wide = by_listener(people)
     others = (wide.sum() - wide.fillna(0)) / (wide.count() - wide.notna())
@@ -57,7 +103,23 @@ def noise_ceiling(people: pd.DataFrame) -> pd.DataFrame:
 def profile_similarity(people: pd.DataFrame, model: pd.DataFrame) -> dict[str, float | str]:
     """The model's mean curve against people's, and its mean r with single listeners.
 
-    Only the latter is comparable with the noise ceiling: the group's mean is smoother than any listener.
+    Parameters
+    ----------
+    people, model : DataFrame
+        Rows of `listener`, `condition` and `value`, and optionally `measure` and `cell`. A model's listeners are
+        its networks.
+
+    Returns
+    -------
+    dict
+        `r`, `nrmse`, `r_with_listeners`, and a `note` if r is undefined. Only `r_with_listeners` is comparable
+        with the noise ceiling: the group's mean is smoother than any listener.
+
+    Examples
+    --------
+    >>> people = ew.crossed(listener=["a", "b"], condition=[0, 30, 60]).assign(value=[1, 2, 3, 1, 4, 7])
+    >>> ew.stats.profile_similarity(people, people.assign(value=people["value"] + 1))["nrmse"]
+    0.25
     """
     humans = by_listener(people)
     curve, mean = by_listener(model).mean().reindex(humans.columns), humans.mean()

@@ -40,6 +40,37 @@ def fit_psychometric(
 
     The search covers the levels tried and an eighth of their range on either side. It is a grid, refined
     once, so it cannot fail to converge on flat or perfect data.
+
+    Parameters
+    ----------
+    levels : array_like
+        Each trial's level, in any unit.
+    correct : array_like of bool
+        Whether each trial was answered correctly.
+    criterion : float
+        The share correct at threshold; by default 0.707, which a two-down one-up staircase tracks.
+    guess, lapse : float
+        The function rises from `guess` to 1 − `lapse`.
+    logarithmic : bool
+        Fit against the natural logarithm of the level. `spread` is then in log units.
+
+    Returns
+    -------
+    PsychometricFit
+        `threshold` and its 95% interval `ci_low` to `ci_high`, in the levels' unit; `spread`; and `status`.
+
+    Raises
+    ------
+    InputError
+        If the criterion is outside the function's range, or a level on a logarithmic scale is not positive.
+
+    Examples
+    --------
+    >>> levels = np.repeat([10, 20, 30, 40], 20)
+    >>> correct = np.concatenate([np.arange(20) < right for right in (10, 14, 18, 20)])
+    >>> fit = ew.stats.fit_psychometric(levels, correct)
+    >>> round(fit.threshold), fit.status
+    (21, 'fitted')
     """
     given = np.asarray(levels, dtype=float)
     if not guess < criterion < 1 - lapse:
