@@ -37,6 +37,7 @@ from .seld.figure import plot_events as plot_events
 from .space import Directions as Directions
 from .studies.catalogue import list_data as list_data
 from .studies.fetching import fetch_data as fetch_data
+from .sweeps.sweep import Sweep as Sweep
 from .sweeps.sweep import sweep as sweep
 from .tasks.choosing import LeftOrRight as LeftOrRight
 from .tasks.marking import Mark as Mark

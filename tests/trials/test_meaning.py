@@ -252,6 +252,13 @@ def test_a_word_for_a_gap_is_questioned_among_labels():
     assert ew.describe(upper, labels="NA=NA")["accuracy"] == 0.75
 
 
+def test_a_label_that_is_spelt_in_two_ways_is_questioned():
+    table = pd.DataFrame({"target": ["dog", "rain", "sea"] * 5, "response": ["dog bark", "rain", "sea"] * 5})
+    with pytest.raises(ew.InputError, match="--labels 'dog_bark=dog'"):
+        ew.describe(table)
+    assert ew.describe(table, labels="dog_bark=dog")["accuracy"] == 1
+
+
 def test_the_written_study_repeats_the_reading_and_is_never_lost(cli):
     table = simulated_trials(3, 2).set_axis(["vp", "wo", "wohin"], axis=1).assign(room=lambda t: t.index % 2)
     table.to_csv("a.csv", index=False)

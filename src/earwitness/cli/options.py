@@ -117,8 +117,6 @@ class TableOptions:
     def keywords(self) -> dict[str, Any]:
         """Those that were given, as the library takes them."""
         found = {name: value for name, value in vars(self).items() if value is not None}
-        for name in found.keys() & {"positive", "units", "comma", "elevation", "keys", "level_scale", "ids"}:
-            found[name] = found[name].lower()
         for name in found.keys() & {"by", "pool", "between", "within"}:
             found[name] = [each.strip() for text in found[name] for each in text.split(",")]
         for name, usual in [("front", (0, 30)), ("side", (60, 90))]:

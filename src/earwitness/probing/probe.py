@@ -15,7 +15,7 @@ from earwitness.acoustics.sofa import PUBLIC_HEADS, load_head
 from earwitness.experiments.battery import ExperimentsLike, load_experiments
 from earwitness.experiments.experiment import Context, Experiment, make_context
 from earwitness.listeners.protocol import Model
-from earwitness.model.loading import ModelLike, lesion, load_model
+from earwitness.model.loading import ModelLike, lesion, load_model, shipped_models
 from earwitness.probing.heard import Heard
 from earwitness.probing.runner import Runner
 from earwitness.trials.responses import RESERVED_NAMES
@@ -73,7 +73,13 @@ def probe(
         if count > 1:
             raise InputError(f"Two observers would be called '{name}'; give each model a name of its own.")
     heard = sit(models, chosen, context)
-    return replace(heard, inputs=[*heard.inputs, *(each for each in as_list(model) if isinstance(each, str | Path))])
+    return replace(
+        heard,
+        inputs=[
+            *heard.inputs,
+            *(each for each in as_list(model) if isinstance(each, str | Path) and each not in shipped_models()),
+        ],
+    )
 
 
 def sit(models: Sequence[Model], experiments: Sequence[Experiment], context: Context) -> Heard:
@@ -90,4 +96,4 @@ def sit(models: Sequence[Model], experiments: Sequence[Experiment], context: Con
         "sounds_sha256": hashlib.sha256("".join(sorted(map(sha256, files))).encode()).hexdigest() if files else None,
         "environment": environment(),
     }
-    return Heard(list(runner.run()), record, models, context, [*filter(None, heads), *files])
+    return Heard(list(runner.run()), record, models, context, [*filter(None, heads - {"kemar", *PUBLIC_HEADS}), *files])

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from earwitness._io.delimited import name_key
-from earwitness._io.errors import InputError, listed, refuse_given
+from earwitness._io.errors import InputError, UnavailableError, listed, refuse_given
 from earwitness._io.files import PathLike, check_format, write_text
 from earwitness._io.outputs import writing_folder
 from earwitness._io.progress import progress
@@ -83,7 +83,11 @@ def stimuli(
         raise InputError("Name an experiment, or give your own trials with --human, but not both.")
     if not 8000 <= sampling_rate <= 192_000:
         raise InputError(f"The sampling rate must be from 8,000 to 192,000 Hz, but got {sampling_rate}.")
-    inputs = [each for each in (study, head, sounds) if isinstance(each, str | Path)]
+    inputs = [
+        each
+        for each in (study, head, sounds)
+        if isinstance(each, str | Path) and each not in ("kemar", "starter", "corpus")
+    ]
     if humans is None:
         refuse_given("it describes your own trials, so give those with --human", study=study, **options)
         chosen = load_experiments(experiment)
@@ -182,7 +186,7 @@ def _filled(table: pd.DataFrame, experiment: Experiment, reading: Reading) -> tu
     sheet = experiment.with_targets_read(pd.DataFrame({name: _typed(table[name]) for name in ["trial", *own]}))
     try:
         missing = set(make_sheet(experiment, Context(scale=0.01)).columns) - set(sheet)
-    except InputError:  # its audio is not here, which scoring does not need
+    except UnavailableError:  # its audio is not here, which scoring does not need
         missing = set()
     if missing:
         raise InputError(f"The sheet for '{experiment.name}' has lost the columns {listed(sorted(missing))}.")
@@ -195,7 +199,9 @@ def _filled(table: pd.DataFrame, experiment: Experiment, reading: Reading) -> tu
             answers[column] = answer.allowed(answers[column])
         elif not answer.optional:
             raise InputError(f"The sheet for '{experiment.name}' has no answers under '{column}'.")
-    listeners = table.get("listener", table[first].str[:0]).replace("", observer_name(reading.files))
+    listeners = (
+        table.get("listener", table[first].str[:0]).str.normalize("NFKC").replace("", observer_name(reading.files))
+    )
     if (again := pd.concat([listeners, sheet["trial"]], axis=1).duplicated()).any():
         raise refusal(table["trial"], again, "repeats a trial of the same listener; name each network under 'listener'")
     missed = is_empty(answers[first]) & (table[first].str.lower() != NOTHING)

@@ -135,6 +135,7 @@ def read_lists(
 def read_labels(target: pd.Series, response: pd.Series, coding: Coding) -> list[pd.Series]:
     """Targets and responses in one spelling, with the lab's codes translated; '' where there is none."""
     names = {spelling_of(code): spelling_of(name) for code, name in coding.labels.items()}
+    names |= {code.replace("_", " "): name for code, name in names.items()}  # as a message writes a label with spaces
 
     def read(cells: pd.Series) -> pd.Series:
         if coding.keys:

@@ -45,12 +45,19 @@ def read_categories(target: pd.Series, response: pd.Series, coding: Coding, seve
     are_lists = several_sources or words <= {*texts, *CATEGORIES}
     columns = [read_names(each) if are_lists else each.str.replace(r"\s+", "_", regex=True) for each in columns]
     targets, answers = ({name for names in as_tuples(each.drop_duplicates()) for name in names} for each in columns)
-    foreign = pd.Series(sorted(answers - targets), dtype="str")
+    foreign, never = pd.Series(sorted(answers - targets), dtype="str"), sorted(targets - answers)
     if answers and (not answers & targets or to_numbers(foreign).notna().any()):
         raise InputError(
             f"The responses {listed(foreign)} are not among the targets' labels ({listed(sorted(targets))}); "
-            f"say what buttons or keys stand for, like --labels {foreign[0]}={min(targets - answers or targets)}."
+            f"say what buttons or keys stand for, like --labels {foreign[0]}={min(never or targets)}."
         )
+    for name in never if len(foreign) and not coding.labels else ():
+        given = columns[1][columns[0] == name]
+        if len(given) >= 5 and (usual := given.mode()[0]) in set(foreign):
+            raise InputError(
+                f"'{name}' is never answered, and mostly gets '{usual}', which is never a target; declare --labels "
+                f"'{usual}={name}' if they are one label, or --labels '{usual}={usual}' if they are two."
+            )
     return columns
 
 

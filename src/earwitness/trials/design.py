@@ -50,7 +50,7 @@ def levels(cells: pd.Series) -> pd.Series:
 
 def in_order(names: pd.Series) -> pd.Series:
     """A key that sorts numbers by size, and then words."""
-    keys = pd.DataFrame({"number": to_numbers(names), "word": names.str.lower()})
+    keys = pd.DataFrame({"number": to_numbers(names), "word": spelling(names)})
     return keys.groupby(["number", "word"], dropna=False).ngroup()
 
 

@@ -45,8 +45,8 @@ def load_layout(layout: PathLike | Mapping) -> dict[str, tuple[float, float]]:
         rows = table.assign(_level="0")[[[*names, "_level"][0] for names in found.values()]].to_numpy().tolist()
     labels, *angles = (pd.Series([row[index] for row in rows], dtype="str").str.strip() for index in range(3))
     places = np.column_stack([to_numbers(each) for each in angles])
-    if np.isnan(places).any() or spelling(labels).duplicated().any():
-        raise InputError("In the layout, each loudspeaker must appear once, with its azimuth as a number.")
+    if (bad := np.isnan(places).any(axis=1) | spelling(labels).duplicated()).any():
+        raise InputError(f"the loudspeaker '{labels[bad].iloc[0]}' must appear once, with its direction in numbers.")
     return dict(zip(spelling(labels), map(tuple, places.tolist()), strict=True))
 
 
@@ -59,6 +59,11 @@ class ReadingOptions(Coding):
     ids: Literal["exact", "any-case"] | None = None
 
     _layout = field_validator("layout", mode="before")(load_layout)
+
+    @field_validator("positive", "units", "comma", "elevation", "keys", "level_scale", "ids", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: object) -> object:
+        return word.lower() if isinstance(word, str) else word
 
 
 class Design(Settings):
@@ -119,6 +124,8 @@ def load_study(study: PathLike | Mapping | None = None, **options: Any) -> Study
     """A study file, or its contents, with the options of its `[reading]` and `[design]` that were given apart."""
     path = None if study is None or isinstance(study, Mapping) else Path(study)
     given = read_toml(path) if path else dict(study) if isinstance(study, Mapping) else {}
+    if path and not given:
+        raise InputError(f"The study file '{path}' is empty.")
     if "path" in given:
         raise unknown_name("setting", "path", set(StudyFile.model_fields) - {"path"})
     layout = given["reading"].get("layout") if isinstance(given.get("reading"), Mapping) else None
