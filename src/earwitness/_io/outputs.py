@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import threading
+import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -259,5 +260,5 @@ def _clear(workshop: Path, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         if not os.path.lexists(folder / each.name):
             each.rename(folder / each.name)
-    for name in ("new", "aside", "replaced"):
-        shutil.rmtree(workshop / name, ignore_errors=True)
+    for each in list(filter(Path.is_dir, workshop.iterdir())):  # renamed, so that no remnant passes for a swap
+        shutil.rmtree(each.rename(workshop / uuid.uuid4().hex), ignore_errors=True)

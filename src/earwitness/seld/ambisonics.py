@@ -16,7 +16,7 @@ CONVENTIONS = {
     "fuma": ([0, 2, 3, 1], np.sqrt([2, 3, 3, 3], dtype=np.float32)),
 }
 #: How libsndfile's log tells of WAVE_FORMAT_EXTENSIBLE's B-format, and of CAF's tags for four ambisonic channels.
-_HEADER_MARKS = {"fuma": r"\(Ambisonic B\)|Tag +: 6b0004", "ambix": r"Tag +: be0004", "n3d": r"Tag +: bf0004"}
+_HEADER_MARKS = {"fuma": r"\(Ambisonic B\)|Tag +: 6B0004", "ambix": r"Tag +: BE0004", "n3d": r"Tag +: BF0004"}
 #: Tracks' names, in a WAV file's bext or iXML chunk, give an order but no gains. The usual gains come first.
 _TRACK_NAME = re.compile(rb"(?:TRK\d=|<NAME>)([WXYZ])[\r\n<]")
 _TRACK_ORDERS = {b"WXYZ": ["fuma"], b"WYZX": ["ambix", "n3d"]}

@@ -50,10 +50,11 @@ class Sweep:
 
     Examples
     --------
+    >>> from earwitness.sweeps.sweep import Sweep
     >>> measures = ew.crossed(lesion=["none", "no_itd"], seed=[1, 2, 3], experiment=["azimuth"], measure=["error"])
-    >>> measures["value"] = np.where(measures["lesion"] == "none", 5, 8) + measures["seed"] ** 2 * measures.index / 100
-    >>> made_up = ew.Sweep(folder=None, factors=["lesion"], cost={}, measures=measures, runs=pd.DataFrame())
-    >>> made_up.effects()[["level", "baseline", "difference"]].round()
+    >>> measures["value"] = measures["seed"] * np.where(measures["lesion"] == "none", 2.0, 3.5)
+    >>> made_up = Sweep(folder=None, factors=["lesion"], cost={}, measures=measures, runs=pd.DataFrame())
+    >>> made_up.effects()[["level", "baseline", "difference"]]
         level baseline  difference
     0  no_itd     none         3.0
     """
