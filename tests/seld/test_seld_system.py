@@ -3,6 +3,7 @@ import os
 import shutil
 import struct
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,13 +15,14 @@ from conftest import ROOT
 
 import earwitness as ew
 from earwitness._io.outputs import is_whole
-from earwitness.seld import features, grid, layout, prediction, training
+from earwitness.seld import features, grid, layout, prediction, submissions, training
 from earwitness.seld.ambisonics import convention_of
 from earwitness.seld.annotations import event_rows, read_events, read_submission
 from earwitness.seld.arrays import Array
 from earwitness.seld.batches import TURNS, Sequences, turned
 from earwitness.seld.config import TASKS, Decoding, load_config
 from earwitness.seld.decoding import Probabilities, decode, tuned
+from earwitness.seld.system import System
 
 RELATIVE = load_config("narrow").direction.features
 UNSMOOTHED = Decoding(detection_frames=1, direction_frames=1)
@@ -227,7 +229,7 @@ def test_predicting_replaces_neither_its_data_set_nor_anothers_figure(data, cli)
     assert is_whole(data) and [path.read_text() for path in Path().iterdir()] == ["<svg/>"]
 
 
-def test_the_four_submissions_are_written_and_can_be_scored(data):
+def test_the_four_submissions_are_written_and_can_be_scored(data, monkeypatch):
     changes = TINY | for_both({"features.bands": 32, "training.steps": 2})
     entries = ew.seld.submit("crnn", data, "entries", changes=changes)
     assert [ew.seld.score(data / "metadata_eval", each)["recordings"] for each in entries.values()] == [2] * 4
@@ -236,12 +238,27 @@ def test_the_four_submissions_are_written_and_can_be_scored(data):
     assert (configs["fold1_64_bands"].detection.features.bands, configs["all_splits"].scheme) == (64, "all")
     logs = {Path("entries/systems", name, "direction/log.csv") for name in ("fold1", "fold1_64_bands")}
     assert len({log.stat().st_mtime_ns for log in logs}) == 1, "one direction model serves both"
+    asked = []
+    monkeypatch.setattr(submissions, "hear", lambda _, systems: asked.append([s.folder.name for s in systems]) or {})
     assert ew.seld.submit("crnn", data, "entries", changes=changes) == entries
+    assert asked == [["fold1_64_bands"], ["fold3"], ["fold1", "fold2", "fold3", "fold4"], ["all_splits"]]
     shutil.copytree(data, "other")
     with Path("other/metadata_dev/split2_ir0_ov1_1.csv").open("a") as labels:
         labels.write("music,0,1,0,0,1\n")
     with pytest.raises(ew.InputError, match="never overwritten"):
         ew.seld.submit("crnn", "other", "entries", changes=changes)
+
+
+def test_an_ensemble_averages_its_systems_probabilities():
+    def hearing(classes, directions):
+        outputs = {"detection": np.float32([classes]), "direction": np.zeros((1, grid.CELLS), np.float32)}
+        outputs["direction"][0, [cell(-90), cell(0), cell(90)]] = directions
+        networks = {task: SimpleNamespace(probabilities=lambda _, task=task: outputs[task]) for task in TASKS}
+        return System(Path(), load_config("narrow"), ("a", "b", "c"), UNSMOOTHED, networks)
+
+    soundfile.write("frame.wav", np.zeros((960, 4)), 48_000)
+    systems = [hearing([0.9, 0.8, 0], [0.9, 0.8, 0]), hearing([0, 0.8, 0.9], [0, 0.8, 0.9])]
+    assert prediction.hear({"frame": Path("frame.wav")}, systems)["frame"].tolist() == [[0, 1, 0, 0]]
 
 
 def test_a_recording_without_its_labels_stops_training_at_once(data):

@@ -148,6 +148,13 @@ def test_effects_are_paired_by_seed_and_averaged_over_other_factors():
     assert (effect["seeds"], effect["p"]) == (3, pytest.approx(scipy.stats.ttest_rel(means["y"], means["x"]).pvalue))
 
 
+def test_simple_effects_are_those_at_the_level_named():
+    table = ew.crossed(a=["x", "y"], b=["p", "q"], seed=[1, 2, 3], experiment=["e"], measure=["m"])
+    table["value"] = table["seed"] * (table["a"] == "y") * np.where(table["b"] == "p", 1.0, 10.0)
+    sweep = sweeps.Sweep(Path(), ["a", "b"], {}, table, pd.DataFrame())
+    assert [sweep.effects({"b": level})["difference"].item() for level in "pq"] == [2, 20]
+
+
 @pytest.fixture
 def cluster():
     """A real scheduler and two worker processes, on loopback."""
