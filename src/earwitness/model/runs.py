@@ -12,7 +12,7 @@ CONFIG, WEIGHTS, LOG, PROVENANCE = "config.toml", "weights.safetensors", "log.cs
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:
-    return read_record(folder / PROVENANCE, FORMAT_VERSION, f"The run '{folder}'")
+    return read_record(folder / PROVENANCE, FORMAT_VERSION, f"The run '{folder}'", "restore it, or move the run away")
 
 
 def has_config(folder: Path, config: Settings) -> bool:
