@@ -9,7 +9,8 @@ from conftest import ROOT
 
 SCRIPT = """
 import earwitness as ew
-from earwitness.studies import published, study
+from earwitness.studies import published
+from earwitness.studies import study
 
 new = [each for each in study.all_studies() if {"example", "again"} & set(each.datasets)]
 published.all_studies = lambda: new

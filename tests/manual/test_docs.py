@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from functools import partial
 from pathlib import Path
 
 import nbformat
@@ -10,18 +9,12 @@ import pytest
 from conftest import ROOT
 from nbclient import NotebookClient
 
-import earwitness as ew
-
 PAGES = ["own-data", "own-model", "own-experiment", "hypotheses", "sweeps", "commands", "statistics", "data", "seld"]
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_the_examples_run(page, cli, monkeypatch, tmp_path, request):
+def test_the_examples_run(page, cli, monkeypatch, tmp_path):
     text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
-    if "ew.fetch_data" in text:
-        monkeypatch.setattr(
-            ew, "fetch_data", partial(ew.fetch_data, source=request.getfixturevalue("shared")), raising=False
-        )
     monkeypatch.syspath_prepend(tmp_path)
     blocks, names = re.findall(r'```(\w+)(?: title="(.+)")?\n((?s:.*?))```', text), {}
     assert blocks

@@ -30,7 +30,7 @@ _Check = Callable[[Path, str], None]
 _checked: dict[tuple[int, Path, str], _State] = {}
 
 
-def check_replaceable(folder: Path, command: str = "", inputs: Iterable[PathLike] = ()) -> None:
+def check_replaceable(folder: Path, command: str, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse now what `writing_folder` would. Call it once, before the work, so that later changes are noticed."""
     _check_ahead(folder, command, inputs, _check_folder)
 
@@ -41,7 +41,7 @@ def check_file_replaceable(path: Path, command: str, inputs: Iterable[PathLike] 
 
 
 @contextmanager
-def writing_folder(folder: Path, command: str = "", inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+def writing_folder(folder: Path, command: str, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Yield a scratch folder, whose contents take the place of those of `folder` only if the block succeeds."""
     with _replacing(folder, command, inputs, _check_folder) as (scratch, recheck):
         yield scratch
