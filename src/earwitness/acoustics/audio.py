@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,8 @@ from earwitness._io.files import writing
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64")
 MAX_DURATION_S = 2 * 3600
+_QUANTUM = {"PCM_S8": 2**-7, "PCM_U8": 2**-7, "PCM_16": 2**-15, "PCM_24": 2**-23, "PCM_32": 2**-31}
+_DITHER_STEPS = 4  # from the lowest sample to the highest
 
 
 @contextmanager
@@ -74,8 +75,12 @@ def read_mono(path: Path, sampling_rate: int, start_s: float = 0, duration_s: fl
     return channels[0] if len(channels) == 1 else channels.mean(axis=0)
 
 
-def read_binaural(path: Path, sampling_rate: int) -> np.ndarray:
-    """Without any constant offset, which is no sound but would count towards its level, and with a peak near 1."""
+def read_binaural(path: Path, sampling_rate: int) -> tuple[np.ndarray, float]:
+    """The two ears with a peak near 1, and the peak that they had in dB re full scale.
+
+    A constant offset is removed: it is no sound, but would count towards the level. Nor is dither a sound, so
+    a file that holds nothing else gives zeros.
+    """
     audio, rate = _read(path)
     if len(audio) != 2:
         found = "is mono" if len(audio) == 1 else f"has {len(audio)} channels"
@@ -85,10 +90,16 @@ def read_binaural(path: Path, sampling_rate: int) -> np.ndarray:
         raise InputError(f"'{path}' is silent, so there is nothing to hear.")
     for ear in audio:
         ear -= ear.mean(dtype=float)
-    audio /= span
-    return resampled(audio, rate, sampling_rate)
+    is_dither = span <= _DITHER_STEPS * _QUANTUM.get(soundfile.info(path).subtype, 0)
+    audio /= np.inf if is_dither else span
+    return resampled(audio, rate, sampling_rate), float(20 * np.log10(span / 2))
 
 
-@lru_cache(maxsize=4096)
 def audio_duration_s(path: Path) -> float:
-    return read_audio(path, 1000).shape[1] / 1000
+    return round(read_header(path)[1], 3)
+
+
+def file_version(path: Path) -> tuple[int, ...]:
+    """What changes when a file is rewritten or replaced: the key for whatever is remembered of it."""
+    facts = path.stat()
+    return facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns

@@ -36,7 +36,7 @@ class Clip:
             first = energy.argmax()
             if place is not None:
                 (audible,) = (energy >= energy[first] / 3).nonzero()
-                first = audible[int(place * len(audible))]
+                first = audible[min(int(place * len(audible)), len(audible) - 1)]
             start = int(first) * self._hop
         return self.samples[start : start + samples].astype(np.float32)
 

@@ -10,6 +10,7 @@ from scipy.spatial import ConvexHull
 
 from earwitness import space
 from earwitness._io.errors import InputError
+from earwitness._io.seeds import generator
 
 _LEAD_S = 0.001  # kept before the earliest onset, for the ringing of fractional delays
 _MAX_GAP_DEG = 20.0
@@ -21,12 +22,14 @@ class Head:
 
     Attributes
     ----------
+    sha256 : the checksum of its file, in hexadecimal.
     directions : `[measurements, 3]` unit vectors: ahead, right, up.
     responses : `[measurements, 2, taps]`, left ear first.
     delays_s : `[measurements, 2]`, delays that are not part of `responses`.
     """
 
     name: str
+    sha256: str
     sampling_rate: float
     directions: np.ndarray
     responses: np.ndarray
@@ -63,14 +66,11 @@ class Head:
         responses = self.impulse_responses(azimuth_deg, 0.0, sampling_rate)
         return _cues(responses, sampling_rate, low_hz, high_hz)
 
-    def label_agreement(self) -> tuple[float, float]:
-        """How the ITD and the ILD correlate with the labelled side: both near 1 in a sound head."""
-        some = np.unique(np.linspace(0, len(self.directions) - 1, 100).astype(int))
+    def measured_cues(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Up to 200 of the directions, with their low-frequency ITDs in µs and their high-frequency ILDs in dB."""
+        some = generator("cues").permutation(len(self.directions))[:200]  # a regular stride could follow the grid
         responses = self.measured_responses(some, 16_000)
-        side = self.directions[some, 1]
-        itd, ild = _cues(responses, 16_000, 200, 1500)[0], _cues(responses, 16_000, 1500, 7000)[1]
-        with np.errstate(invalid="ignore"):
-            return float(np.corrcoef(side, itd)[0, 1]), float(np.corrcoef(side, ild)[0, 1])
+        return self.directions[some], _cues(responses, 16_000, 200, 1500)[0], _cues(responses, 16_000, 1500, 7000)[1]
 
     @cached_property
     def _onsets_s(self) -> np.ndarray:
@@ -111,10 +111,10 @@ class Head:
         cosines = wanted @ self.directions.T
         gaps_deg = np.degrees(np.arccos(np.clip(cosines.max(axis=1), -1, 1)))
         if gaps_deg.max() > _MAX_GAP_DEG:
-            ahead, right, up = wanted[gaps_deg.argmax()]
+            worst = space.Directions.from_vectors(wanted[gaps_deg.argmax()])
             raise InputError(
                 f"The head '{self.name}' has no measurement within {_MAX_GAP_DEG:g} degrees of azimuth "
-                f"{np.degrees(np.arctan2(right, ahead)):.0f}, elevation {np.degrees(np.arcsin(up)):.0f}."
+                f"{worst.azimuth_deg:.0f}, elevation {worst.elevation_deg:.0f}."
             )
         # Just past the edge of what was measured, the closest measurement stands in.
         indices = np.repeat(cosines.argmax(axis=1)[:, None], 3, axis=1)

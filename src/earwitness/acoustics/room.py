@@ -33,12 +33,35 @@ class Receiver(Protocol):
 
 
 class Room(Settings):
-    """A room, with the listener facing along its length, turned right by `facing_deg`."""
+    """A shoebox room, whose walls absorb all frequencies alike.
+
+    Parameters
+    ----------
+    size_m : three floats, default (6, 5, 3)
+        The length, width and height in metres, each up to 100.
+    rt60_s : float, default 0.4
+        The reverberation time in seconds, from 0.05 to 4.
+    distance_m : float, default 1.4
+        From the listener to every source, in metres.
+    position : three floats, default (0.45, 0.47, 0.45)
+        The listener's place, as shares of the length, width and height.
+    facing_deg : float, default 0
+        Degrees that the listener is turned to the right, from facing along the length.
+
+    Raises
+    ------
+    ValueError
+        If a value is out of range, or sources would lie outside the room.
+
+    Examples
+    --------
+    >>> ew.Room(size_m=(8, 6, 3), rt60_s=0.6, position=(0.5, 0.5, 0.5)).listener_m.tolist()
+    [4.0, 3.0, 1.5]
+    """
 
     size_m: tuple[Metres, Metres, Metres] = (6.0, 5.0, 3.0)
     rt60_s: float = Field(default=0.4, ge=0.05, le=4)
     distance_m: Metres = 1.4
-    #: The listener's place, as shares of the length, width and height.
     position: tuple[float, float, float] = (0.45, 0.47, 0.45)
     facing_deg: float = 0.0
 
@@ -118,8 +141,8 @@ class Room(Settings):
         reflected = box.sources[0].orders > 0
         paths = box.sources[0].images.T[reflected] - self.listener_m
         lengths = np.linalg.norm(paths, axis=1)
-        azimuth = np.degrees(np.arctan2(paths[:, 1], paths[:, 0])) - self.facing_deg
-        directions = space.Directions(azimuth, np.degrees(np.arcsin(paths[:, 2] / lengths))).vectors
+        in_room = space.Directions.from_vectors(paths)
+        directions = space.Directions(in_room.azimuth_deg - self.facing_deg, in_room.elevation_deg).vectors
         gains = box.sources[0].damping[0, reflected] * self.distance_m / lengths
         return directions, (lengths - self.distance_m).clip(0) / SPEED_OF_SOUND, gains
 

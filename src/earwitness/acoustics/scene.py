@@ -1,26 +1,97 @@
 """Descriptions of what a listener is played. They are cheap to make, and become audio only when rendered."""
 
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import inf
+from math import inf, nan
+from numbers import Integral
 from pathlib import Path
 
+from earwitness._io.errors import InputError
+from earwitness._io.files import PathLike
 from earwitness.acoustics.room import Room
 from earwitness.acoustics.signals import DEFAULT_LEVEL_DB
+
+LONGEST_S = 60.0
+_LEVELS_DB = (-300, 200)
+
+
+def _check_numbers(part: object, *optional: str, **ranges: tuple[float, float]) -> None:
+    """Make floats of some fields, and refuse those outside their ranges. The `optional` ones may be None."""
+    for name, (low, high) in ranges.items():
+        if (given := getattr(part, name)) is None and name in optional:
+            continue
+        try:
+            number = float(given)  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            number = nan
+        if not low <= number <= high:
+            kind = type(part).__name__
+            raise InputError(f"A {kind}'s {name} must be one number from {low:g} to {high:g}, but got {given!r}.")
+        vars(part)[name] = number
 
 
 @dataclass(frozen=True)
 class Tone:
+    """A pure tone, with a fresh starting phase in every trial.
+
+    Parameters
+    ----------
+    frequency_hz : float
+        In Hz. It can be played below 95% of half the sampling rate.
+
+    Raises
+    ------
+    InputError
+        If the frequency is not a positive number.
+
+    Examples
+    --------
+    >>> ew.Source(ew.Tone(500), azimuth_deg=30, duration_s=0.5).sound
+    Tone(frequency_hz=500.0)
+    """
+
     frequency_hz: float
+
+    def __post_init__(self) -> None:
+        _check_numbers(self, frequency_hz=(1, 1e6))
 
 
 @dataclass(frozen=True)
 class Noise:
-    """Gaussian noise, fresh in every trial. Sources of a scene with the same `token` play the same noise."""
+    """Gaussian noise with steep band edges, fresh in every trial.
+
+    Parameters
+    ----------
+    low_hz, high_hz : float, default 50 and no limit
+        The edges of the band, in Hz.
+    slope_db_per_octave : float, default 0
+        0 is white, and -3 pink.
+    token : int, optional
+        Sources of a scene with the same token play the same noise, as a sound and its echo do.
+
+    Raises
+    ------
+    InputError
+        If the band is empty, or a value is out of range.
+
+    Examples
+    --------
+    >>> ew.Noise(500, 2000, slope_db_per_octave=-3).high_hz
+    2000.0
+    """
 
     low_hz: float = 50.0
     high_hz: float = inf
     slope_db_per_octave: float = 0.0
     token: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_numbers(self, low_hz=(0, 1e6), high_hz=(2, inf), slope_db_per_octave=(-48, 48))
+        if self.high_hz < self.low_hz + 1:
+            raise InputError(f"A Noise from {self.low_hz:g} to {self.high_hz:g} Hz is empty; raise its high_hz.")
+        if self.token is not None and not (isinstance(self.token, Integral) and self.token >= 0):
+            raise InputError(f"A Noise's token must be a whole number from 0, but got {self.token!r}.")
 
 
 PINK = Noise(slope_db_per_octave=-3.0)
@@ -28,18 +99,68 @@ PINK = Noise(slope_db_per_octave=-3.0)
 
 @dataclass(frozen=True)
 class Recording:
-    """A sound file. `place` picks among its audible stretches, 0 to 1; by default it is the most energetic."""
+    """A sound file, mixed to one channel and resampled.
 
-    path: Path
+    Parameters
+    ----------
+    path : str or path
+        WAV, FLAC, Ogg, MP3 or AIFF, at any rate. It is read when it is rendered.
+    place : float, optional
+        Where its source is shorter than the file, this picks among the audible stretches, from 0 (the first) to 1
+        (the last). By default the most energetic one is played.
+
+    Raises
+    ------
+    InputError
+        If `path` is not a path, or `place` is outside 0 to 1.
+
+    Examples
+    --------
+    >>> ew.Recording("speech.wav", place=0.5).path.name
+    'speech.wav'
+    """
+
+    path: PathLike
     place: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.path, str | os.PathLike):
+            raise InputError(f"A Recording needs the path of a sound file, but got {type(self.path).__name__}.")
+        vars(self)["path"] = Path(self.path)
+        _check_numbers(self, "place", place=(0, 1))
 
 
 @dataclass(frozen=True)
 class Source:
-    """A sound at a direction, or over headphones if `azimuth_deg` is None.
+    """A sound at a direction, or over headphones.
 
-    `level_db` is in dB SPL, for the source straight ahead. `itd_us` and `ild_db` are added to whatever
-    the head gives, and favour the right ear when positive. A recording with no duration plays whole.
+    Parameters
+    ----------
+    sound : Tone, Noise or Recording
+    azimuth_deg : float or None, default 0
+        Degrees from straight ahead, positive to the right. None plays it over headphones, with no head or room.
+    duration_s : float, optional
+        In seconds. A tone or a noise needs one; a recording with none plays whole.
+    ramp_s : float, default 0.005
+        The raised-cosine rise and fall, in seconds.
+    onset_s : float, default 0
+        When it starts, in seconds. It must end within 60 s.
+    level_db : float, default 65
+        In dB SPL, for the source straight ahead.
+    elevation_deg : float, default 0
+        Degrees above the horizontal plane.
+    itd_us, ild_db : float, default 0
+        Interaural differences in µs and dB, added to those of the head. Positive ones favour the right ear.
+
+    Raises
+    ------
+    InputError
+        If a value is not one finite number in its range, or a sound over headphones is given an elevation.
+
+    Examples
+    --------
+    >>> ew.Source(ew.Tone(500), azimuth_deg=None, duration_s=0.5, itd_us=100).level_db
+    65.0
     """
 
     sound: Tone | Noise | Recording
@@ -52,12 +173,50 @@ class Source:
     itd_us: float = 0.0
     ild_db: float = 0.0
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.sound, Tone | Noise | Recording):
+            raise InputError(f"A Source's sound must be a Tone, Noise or Recording, not {type(self.sound).__name__}.")
+        times, angles = (0, LONGEST_S), (-36_000, 36_000)
+        _check_numbers(self, "azimuth_deg", "duration_s", azimuth_deg=angles, duration_s=(1e-6, LONGEST_S))
+        _check_numbers(self, ramp_s=times, onset_s=times, level_db=_LEVELS_DB, elevation_deg=angles)
+        _check_numbers(self, itd_us=(-20_000, 20_000), ild_db=(-200, 200))
+        if self.azimuth_deg is None and self.elevation_deg:
+            raise InputError("A Source over headphones has no elevation_deg; give it an azimuth_deg too.")
+
 
 @dataclass(frozen=True)
 class Scene:
-    """Sources heard through a head (by default the run's), perhaps in a room and in diffuse pink noise."""
+    """Sources heard together through a head, perhaps in a room and in noise.
 
-    sources: tuple[Source, ...]
+    Parameters
+    ----------
+    sources : sequence of Source
+    room : Room, optional
+        By default there are no reflections.
+    head : str or path, optional
+        A name or a SOFA file, in place of the renderer's.
+    diffuse_noise_db : float, optional
+        The level of pink noise from all around, in dB SPL.
+
+    Raises
+    ------
+    InputError
+        If a source is not a `Source`, the room is not a `Room`, or the noise's level is not a number.
+
+    Examples
+    --------
+    >>> talkers = [ew.Source(ew.Noise(), azimuth, duration_s=0.5) for azimuth in (-30, 30)]
+    >>> len(ew.Scene(talkers, room=ew.Room(rt60_s=0.3)).sources)
+    2
+    """
+
+    sources: Sequence[Source]
     room: Room | None = None
-    head: str | None = None
+    head: PathLike | None = None
     diffuse_noise_db: float | None = None
+
+    def __post_init__(self) -> None:
+        vars(self)["sources"] = tuple(self.sources) if isinstance(self.sources, Iterable) else (self.sources,)
+        if not all(isinstance(each, Source) for each in self.sources) or not isinstance(self.room, Room | None):
+            raise InputError("A Scene takes a list of Source and perhaps a Room, like Scene([Source(...)], Room()).")
+        _check_numbers(self, "diffuse_noise_db", diffuse_noise_db=_LEVELS_DB)

@@ -5,6 +5,7 @@ from scipy import fft
 
 REFERENCE_PA = 20e-6
 DEFAULT_LEVEL_DB = 65.0
+_LEAST_ERB_HZ, _EAR_Q = 24.7, 9.265
 
 
 def pascals(level_db: float) -> float:
@@ -14,7 +15,12 @@ def pascals(level_db: float) -> float:
 
 def erb_hz(frequency_hz: np.ndarray) -> np.ndarray:
     """The width of the human auditory filter (Glasberg & Moore 1990)."""
-    return 24.7 + frequency_hz / 9.265
+    return _LEAST_ERB_HZ + frequency_hz / _EAR_Q
+
+
+def erb_spaced_hz(lowest_hz: float, highest_hz: float, count: int) -> np.ndarray:
+    """Frequencies that are evenly spaced in ERB number, the logarithm of that width."""
+    return (np.geomspace(erb_hz(np.array(lowest_hz)), erb_hz(np.array(highest_hz)), count) - _LEAST_ERB_HZ) * _EAR_Q
 
 
 def at_level(signal: np.ndarray, level_db: float) -> np.ndarray:

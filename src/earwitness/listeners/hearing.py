@@ -13,6 +13,7 @@ from earwitness._io.machine import available_cores
 from earwitness.acoustics.renderer import Renderer
 from earwitness.acoustics.scene import Scene
 from earwitness.listeners.protocol import Listener, Percept
+from earwitness.space import Directions
 
 _BATCH_S = 96.0  # of audio
 _one_at_a_time = threading.Lock()
@@ -43,8 +44,8 @@ def hear(listener: Listener, audio: np.ndarray, seeds: np.ndarray) -> Percept:
 
     parts = Percept.combine(percepts, np.concatenate).parts()
     azimuth = parts.pop("azimuth_deg", None)
-    mean_azimuth = None if azimuth is None else np.degrees(np.angle(average(np.exp(1j * np.radians(azimuth)))))
-    return Percept(mean_azimuth, **{name: average(values) for name, values in parts.items()})
+    mean = None if azimuth is None else Directions.from_vectors(average(Directions(azimuth).vectors))
+    return Percept(mean and mean.azimuth_deg, **{name: average(values) for name, values in parts.items()})
 
 
 def _batches(scenes: Sequence[Scene]) -> Iterator[range]:
@@ -64,14 +65,14 @@ def play(
     advance: Callable[[int], None] = lambda _: None,
 ) -> list[Percept]:
     """Each listener's percept of all the scenes. `seeds` is `[scenes, 2]`, as `Listener.hear` takes it."""
-    audiences = dict.fromkeys((listener.sampling_rate, listener.head) for listener in listeners)
+    renderings = dict.fromkeys((listener.sampling_rate, listener.head) for listener in listeners)
 
     def work(batch: range) -> list[Percept]:
         percepts: dict[int, Percept] = {}
-        for audience in audiences:
+        for rate_and_head in renderings:
             by_length: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
             for index in batch:
-                sound = renderer(*audience).render(scenes[index], *seeds[index])
+                sound = renderer(*rate_and_head).render(scenes[index], *seeds[index])
                 by_length[sound.shape[-1]][index] = sound
             order = np.argsort([index for sounds in by_length.values() for index in sounds])
             parts = defaultdict(list)
@@ -79,7 +80,7 @@ def play(
                 audio = np.stack(list(sounds.values()))
                 audio.flags.writeable = False
                 for number, listener in enumerate(listeners):
-                    if (listener.sampling_rate, listener.head) == audience:
+                    if (listener.sampling_rate, listener.head) == rate_and_head:
                         with nullcontext() if listener.thread_safe else _one_at_a_time:
                             parts[number].append(hear(listener, audio, seeds[list(sounds)]))
             for number, heard in parts.items():
