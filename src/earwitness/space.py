@@ -34,6 +34,11 @@ class Directions:
     elevation_deg : array_like, default 0
         Degrees above the horizontal plane.
 
+    Raises
+    ------
+    ValueError
+        If the two do not broadcast to one shape.
+
     Examples
     --------
     >>> behind = ew.Directions(150, 0)

@@ -1,17 +1,25 @@
+import hashlib
+import shutil
 import warnings
+from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pytest
+import soundfile
 from scipy import signal
 
 import earwitness as ew
 from earwitness import space
 from earwitness.acoustics import signals
+from earwitness.acoustics.audio import audio_duration_s
 from earwitness.acoustics.room import diffuse_spectrum
 from earwitness.acoustics.sofa import PUBLIC_HEADS
 
 with warnings.catch_warnings(action="ignore"):
     import sofar
+
+LEFTWARD = np.arange(0, 360, 30.0)
 
 
 def level_db(audio):
@@ -37,13 +45,6 @@ def write_head(path, clockwise=False, cartesian=False, rate=44_100, turning_list
     with warnings.catch_warnings(action="ignore"):
         sofar.write_sofa(str(path), sofa)
     return path
-
-
-def test_angles_wrap_into_one_range():
-    assert space.wrap([180, -180, 270, 360, -450]).tolist() == [180, 180, -90, 0, -90]
-    assert space.mirror_to_front([120, -150, 180, 45]).tolist() == [60, -30, 0, 45]
-    assert space.difference(170, -170) == -20
-    assert space.Directions(90, 60).lateral_deg == pytest.approx(30)
 
 
 @pytest.mark.parametrize(
@@ -78,6 +79,148 @@ def test_a_mirrored_head_is_refused_until_declared(tmp_path):
         ew.load_head(write_head(tmp_path / "sound.sofa"), mirrored=True)
     with pytest.raises(ew.InputError, match="do not follow"):
         ew.load_head(write_head(tmp_path / "torn.sofa", swap_levels=True), mirrored=True)
+
+
+def write_ring(path, lag_us=0, **changes):
+    """The same ring, with SOFA variables replaced: each is its axes, its values and perhaps its type."""
+    side = np.sin(np.radians(LEFTWARD))
+    variables = {
+        "Data_IR": ("MRN", 10 ** (np.outer(side, [5, -5]) / 20)[..., None] * (np.arange(64) == 10)),
+        "Data_Delay": ("MR", (1000 + np.outer(side, [-300, 300]) + [lag_us, 0]) * 0.048),
+        "Data_SamplingRate": ("I", [48_000]),
+        "SourcePosition": ("MC", ring(), "spherical"),
+    }
+    with netCDF4.Dataset(path, "w") as file:
+        for name, given in (variables | changes).items():
+            axes, values, *kind = given(*variables[name]) if callable(given) else given
+            for axis, size in zip(axes, np.shape(values), strict=True):
+                if axis not in file.dimensions:
+                    file.createDimension(axis, size)
+            variable = file.createVariable(name.replace("_", "."), float, tuple(axes))
+            variable[:] = values
+            variable.setncatts({"Type": kind[0]} if kind else {})
+    return path
+
+
+def ring(azimuths=LEFTWARD, radius=1.5):
+    return np.column_stack([azimuths, 0 * azimuths, radius + 0 * azimuths])
+
+
+TURNING = {
+    "SourcePosition": ("IC", [[0, 0, 1.5]], "spherical"),
+    "ListenerView": ("MC", ring(-LEFTWARD, 1), "spherical"),
+}
+LAYOUTS = {
+    "a radius of 0": {"SourcePosition": ("MC", ring(radius=0), "spherical")},
+    "a spherical view": TURNING | {"ListenerUp": ("IC", [[0, 0, 1]])},
+    "a spherical view and up": TURNING | {"ListenerUp": ("IC", [[0, 90, 1]])},
+    "a view of no radius": TURNING | {"ListenerView": ("MC", ring(-LEFTWARD, 0), "spherical")},
+    "one emitter": {
+        "Data_IR": lambda _, values: ("MRNE", values[..., None]),
+        "Data_Delay": lambda _, values: ("MRI", values[..., None]),
+        "EmitterPosition": ("ECI", np.zeros((1, 3, 1)), "spherical"),
+    },
+    "an emitter a direction": {
+        "Data_IR": lambda _, values: ("MRNE", np.moveaxis(values, 0, -1)[None]),
+        "Data_Delay": lambda _, values: ("MRE", values.T[None]),
+        "SourcePosition": ("IC", [[0, 0, 0]], "spherical"),
+        "EmitterPosition": ("ECI", ring()[..., None], "spherical"),
+    },
+    "an emitter on a turned source": {
+        "SourcePosition": ("IC", [[0, 0, 0]], "cartesian"),
+        "SourceView": ("IC", [[0, 1, 0]], "cartesian"),
+        "EmitterPosition": ("ECM", ring(LEFTWARD - 90).T[None], "spherical"),
+    },
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_way_of_placing_the_sources_gives_the_same_head(layout):
+    head = ew.load_head(write_ring("head.sofa", **LAYOUTS[layout]))
+    assert head.directions == pytest.approx(space.Directions(-LEFTWARD).vectors, abs=1e-4)
+    assert head.interaural_cues([-90, 0, 30], 200, 1400)[0] == pytest.approx([-600, 0, 300], abs=6)
+
+
+@pytest.mark.parametrize(
+    "changes, message",
+    [
+        ({"lag_us": 250}, "one ear lagged"),
+        ({"SourcePosition": ("MC", ring(LEFTWARD + 20), "spherical")}, "20 degrees off"),
+        ({"SourcePosition": ("MC", ring(LEFTWARD + 90), "spherical")}, "do not follow"),
+        ({"SourcePosition": ("MC", ring()[:, [1, 0, 2]], "spherical")}, "off the median plane"),
+        ({"SourcePosition": ("IC", [[0, 0, 0]], "cartesian")}, "at the ListenerPosition"),
+        ({"SourcePosition": ("MC", ring(), "spherical harmonics")}, "spherical harmonics"),
+        ({"Data_SamplingRate": ("M", 16_000 + LEFTWARD)}, "one sampling rate"),
+        ({"Data_IR": lambda axes, values: (axes, values * np.nan)}, "Data.IR holds missing"),
+    ],
+)
+def test_a_faulty_head_is_refused_for_its_fault(changes, message):
+    with pytest.raises(ew.InputError, match=message):
+        ew.load_head(write_ring("head.sofa", **changes))
+
+
+def test_the_file_that_is_named_is_read_whatever_its_suffix(case):
+    case(10)
+    assert [len(ew.load_head(name).directions) for name in ("head.nc", "UPPER.SOFA", "head.sofa")] == [24, 24, 18]
+    assert ew.load_head("head.nc").sha256 == hashlib.sha256(Path("head.nc").read_bytes()).hexdigest()
+
+
+def test_turned_and_half_mirrored_heads_are_refused(case):
+    case(11)
+    assert ew.load_head("sound.sofa").interaural_cues([0, 40, 140], 200, 1500)[0] == pytest.approx([0, 444, 444], abs=2)
+    for name, fault in [("turned.sofa", "45 degrees off"), ("rear_mirrored.sofa", "not earlier and louder")]:
+        with pytest.raises(ew.InputError, match=fault):
+            ew.load_head(name)
+
+
+@pytest.mark.parametrize("name", ["source", "offset", "emitter"])
+def test_the_emitters_position_is_honoured(case, name):
+    case(39)
+    assert ew.load_head(f"{name}.sofa").interaural_cues([0, 40], 200, 1500)[0] == pytest.approx([0, 446], abs=6)
+
+
+def test_a_recording_takes_its_path_as_text_and_any_place_up_to_1(case):
+    case(28)
+    render = ew.Renderer(16_000).render
+    assert render(ew.Scene([ew.Source(ew.Recording("noise.wav"))]), 0).shape == (2, 8000)
+    last, nearly = (render(ew.Scene(ew.Source(ew.Recording("noise.wav", at), 0, 0.1)), 0) for at in (1.0, 0.999))
+    assert last.any() and np.array_equal(last, nearly)
+
+
+@pytest.mark.parametrize(
+    "make, message",
+    [
+        (lambda: ew.Source("noise.wav"), "Tone, Noise or Recording"),
+        (lambda: ew.Source(ew.Noise(), [0, 30]), "azimuth_deg must be one number"),
+        (lambda: ew.Source(ew.Noise(), np.nan), "azimuth_deg"),
+        (lambda: ew.Source(ew.Noise(), duration_s=0), "duration_s"),
+        (lambda: ew.Source(ew.Noise(), level_db=np.inf), "level_db"),
+        (lambda: ew.Source(ew.Noise(), None, elevation_deg=30), "headphones"),
+        (lambda: ew.Tone(-500), "frequency_hz"),
+        (lambda: ew.Noise(2000, 500), "empty"),
+        (lambda: ew.Noise(token=-1), "token"),
+        (lambda: ew.Recording("a.wav", 1.5), "place"),
+        (lambda: ew.Recording(np.zeros(9)), "path"),
+        (lambda: ew.Scene([ew.Noise()]), "list of Source"),
+        (lambda: ew.Scene([], room={"rt60_s": 1}), "Room"),
+        (lambda: ew.Renderer(16), "sampling rate"),
+        (lambda: ew.Renderer(16_000).render(ew.Source(ew.Noise()), 0), "takes a Scene"),
+        (lambda: ew.Renderer(16_000).render(ew.Scene(ew.Source(ew.Noise(), 0, 2, onset_s=59)), 0), "within 60 s"),
+    ],
+)
+def test_a_mistake_in_a_scene_is_named(make, message):
+    with pytest.raises(ew.InputError, match=message):
+        make()
+
+
+def test_nothing_is_remembered_of_a_file_that_has_changed():
+    render, scene = ew.Renderer(16_000, "head.sofa").render, ew.Scene([ew.Source(ew.Recording("a.wav"), 90)])
+    for seconds, ild_db in [(0.5, 10), (0.75, 20)]:
+        soundfile.write("a.wav", np.random.default_rng(0).normal(0, 0.1, round(16_000 * seconds)), 16_000)
+        shutil.move(write_ring("new.sofa", Data_IR=lambda axes, ir, db=ild_db: (axes, ir ** (db / 10))), "head.sofa")
+        left, right = render(scene, 0)
+        assert len(left) / 16_000 == audio_duration_s(Path("a.wav")) == seconds
+        assert level_db(right) - level_db(left) == pytest.approx(ild_db, abs=0.1)
 
 
 def test_a_direction_that_was_never_measured_is_refused():

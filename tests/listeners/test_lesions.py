@@ -59,8 +59,11 @@ def test_sound_lesions_work_on_anyones_model_and_inner_ones_say_that_they_do_not
         ew.lesion(duplex, "silence:where")
 
 
-def test_another_head_changes_what_is_heard(duplex, all_fetched):
-    errors = ew.probe(duplex, "azimuth", lesions=["head:ari_nh2"], scale=0.02).profiles.query("measure == 'mean_error'")
+def test_another_head_changes_what_is_heard_and_the_provenance(duplex, case):
+    case(25)
+    model = ew.lesion(duplex, "head:sphere.sofa")
+    assert model.provenance["head"] == ew.load_head("sphere.sofa").sha256[:12]
+    errors = ew.probe([duplex, model], "azimuth", scale=0.02).profiles.query("measure == 'mean_error'")
     assert errors["value"].iloc[0] == 0 < errors["value"].iloc[1]
 
 
@@ -80,7 +83,12 @@ def test_lesions_of_the_ear_reach_the_brainstem(tiny_run, lesion):
 
 @pytest.mark.parametrize(
     ("lesion", "message"),
-    [("no_idt", "did you mean 'no_itd'"), ("plug:both", "plug:left=20"), ("silence:wat", "did you mean 'what'")],
+    [
+        ("no_idt", "did you mean 'no_itd'"),
+        ("plug:both", "plug:left=20"),
+        ("silence:wat", "did you mean 'what'"),
+        ("broad_filters:2+broad_filters:3", "twice"),
+    ],
 )
 def test_a_mistaken_lesion_is_explained(tiny_run, lesion, message):
     with pytest.raises(ew.InputError, match=message):

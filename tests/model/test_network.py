@@ -1,19 +1,20 @@
 import numpy as np
 import pytest
 import torch
-from conftest import TINY
 from scipy import signal
 
 import earwitness as ew
 from earwitness.acoustics.signals import pascals
-from earwitness.model.brainstem import noise_draws
-from earwitness.model.cochlea import _recent, centre_frequencies
+from earwitness.model.brainstem import phase_locking
+from earwitness.model.cochlea import _recent
 from earwitness.model.config import EarConfig, load_config, presets
 from earwitness.model.ear import Ear
+from earwitness.model.internal_noise import draw_noise
 from earwitness.model.muon import Muon
 from earwitness.model.objective import Objective, blank_batch, direction_targets
 from earwitness.model.recurrence import run_gru
 from earwitness.model.spectrogram import MelScale
+from earwitness.model.trainer import build_optimisers
 
 
 def test_the_fast_gru_has_the_outputs_and_gradients_of_torchs():
@@ -29,18 +30,18 @@ def test_band_levels_match_a_gammatone_filter_in_time():
     noise = np.random.default_rng(0).normal(0, 0.02, (1, 2, 16_000)).astype(np.float32)
     power = Ear(EarConfig(), 16_000).receive(noise).power[0, 0].mean(axis=-1)
     for band in (6, 12, 18, 22):
-        centre = centre_frequencies(EarConfig(), 16_000)[band]
+        centre = EarConfig().centres_hz(16_000)[band]
         filtered = signal.lfilter(*signal.gammatone(centre, "fir", numtaps=1024, fs=16_000), noise[0, 0])
         assert 10 * np.log10(power[band] / np.mean(filtered**2)) == pytest.approx(0, abs=0.5)
 
 
 def test_the_cochlea_keeps_a_tones_level_frequency_and_interaural_cues():
-    hertz = centre_frequencies(EarConfig(), 16_000)[9]
+    hertz = EarConfig().centres_hz(16_000)[9]
     audio = ew.Renderer(16_000).render(ew.Scene((ew.Source(ew.Tone(hertz), None, 1.0, itd_us=250),)), 0)
     bands = Ear(EarConfig(), 16_000).receive(audio[None])
     assert bands.power[0, 0, 9, 12] == pytest.approx(pascals(65) ** 2, rel=0.02)
-    assert np.angle(bands.cross[0, 9, 12]) == pytest.approx(2 * np.pi * hertz * 250e-6, abs=0.01)
-    assert np.angle(bands.rotation[0, 0, 9, 12] * np.exp(-2j * np.pi * hertz / 1000)) == pytest.approx(0, abs=0.01)
+    assert np.angle(bands.cross_spectrum[0, 9, 12]) == pytest.approx(2 * np.pi * hertz * 250e-6, abs=0.01)
+    assert np.angle(bands.phase_advance[0, 0, 9, 12] * np.exp(-2j * np.pi * hertz / 1000)) == pytest.approx(0, abs=0.01)
 
 
 def test_onsets_are_judged_against_an_exponential_average_of_the_past():
@@ -72,8 +73,32 @@ def test_noise_that_training_leaves_out_is_there_at_test():
 
 
 def test_the_two_sounds_of_a_trial_share_its_slow_noise():
-    first, second = noise_draws(np.array([[5, 0], [5, 1]]), 32, 1)
-    assert (first == second).all(axis=1).tolist() == [True] * 3 + [False] * 3 + [True] * 2
+    draws = draw_noise(np.array([[5, 0], [5, 1]]), 32, 1)._asdict()
+    assert {name for name, (first, second) in draws.items() if (first != second).all()} == {"level", "phase"}
+    assert {name for name, (first, second) in draws.items() if (first != second).any()} == {"level", "phase"}
+
+
+def binaural_features(noise, trials=1, **cues):
+    """The ILD in dB before any saturation, and the IPD in radians, of a tone at the centre of its band."""
+    config = EarConfig(ild_limit_db=1e4, noise={"band_gain_db": (0, 0), "level_db": 0, "phase_rad": 0} | noise)
+    ear, hertz = Ear(config, 16_000), config.centres_hz(16_000)[9]
+    audio = ew.Renderer(16_000).render(ew.Scene([ew.Source(ew.Tone(hertz), None, 0.4, **cues)]), 0)
+    seeds = np.arange(trials)[:, None] * [1, 0]
+    features = ear.encode(ear.receive(np.tile(audio, (trials, 1, 1))), seeds, 1).brainstem
+    ild, cosine, sine = features[:, 5].reshape(trials, 8, -1)[:, :3, 9].T
+    return 7 * ild, np.arctan2(sine, cosine) / (2e-6 * np.pi * hertz)
+
+
+def test_the_brainstem_reads_a_tones_ild_in_db_and_its_itd_in_microseconds():
+    ild_db, itd_us = binaural_features({"scale": 0}, itd_us=-200, ild_db=6)
+    assert (ild_db[0], itd_us[0]) == (pytest.approx(6, abs=0.2), pytest.approx(-200, abs=1))
+    assert phase_locking(np.array([300, 1300, 2600]), 1300) == pytest.approx([1, 0.5, 0], abs=1e-3)
+
+
+def test_the_drifts_of_ild_and_itd_are_independent_and_as_large_as_stated():
+    ild_db, itd_us = binaural_features({"ild_drift_db": 2, "itd_drift_us": 40}, trials=300)
+    assert (ild_db.std(), itd_us.std()) == pytest.approx((2, 40), rel=0.12)
+    assert abs(np.corrcoef(ild_db, itd_us)[0, 1]) < 0.2
 
 
 def test_every_source_has_the_same_target_mass():
@@ -94,7 +119,11 @@ VARIANTS = [
 
 
 @pytest.mark.parametrize(
-    "config", [*(load_config(name) for name in presets()), *(load_config("quick", TINY | each) for each in VARIANTS)]
+    "config",
+    [
+        *(load_config(name) for name in presets()),
+        *(load_config("quick", {"duration_s": 0.4} | each) for each in VARIANTS),
+    ],
 )
 def test_every_preset_and_variant_passes_gradients_to_all_its_weights(config):
     config = config.changed({"training.batch_size": 2})
@@ -104,18 +133,11 @@ def test_every_preset_and_variant_passes_gradients_to_all_its_weights(config):
     assert all(weight.grad.abs().sum() > 0 for weight in objective.network.parameters())
 
 
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"training.setps": 5}, "did you mean 'steps'"),
-        ({"training.steps": "many"}, "training.steps"),
-        ({"azimuth_step_deg": 7}, "must divide"),
-        ({"network.silenced": [["were", 1]]}, "did you mean 'where'"),
-    ],
-)
-def test_a_mistake_in_a_config_is_named(changes, message):
-    with pytest.raises(ew.InputError, match=message):
-        load_config("quick", changes)
+@pytest.mark.parametrize("preset, in_front", [("reference", 2), ("resnet", 1)])
+def test_muon_leaves_the_first_convolutions_and_the_outputs_to_adam(preset, in_front):
+    config = load_config(preset)
+    adam, _ = build_optimisers(Objective(config, 1), config.training)
+    assert sorted(weight.ndim for weight in adam.param_groups[0]["params"]) == [2] * 3 + [4] * in_front
 
 
 def test_our_muon_takes_the_steps_of_torchs():

@@ -1,3 +1,6 @@
+import json
+import runpy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +9,7 @@ from conftest import ROOT
 import earwitness as ew
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.model.config import load_config
+from earwitness.model.loading import shipped_models
 from earwitness.model.random_world import RandomWorld
 
 REFERENCE = ROOT / "model_runs" / "reference"
@@ -58,6 +62,27 @@ def test_the_recorded_trials_are_what_the_networks_answer(all_fetched, name):
     pd.testing.assert_frame_equal(fresh.drop(columns=answers), recorded.drop(columns=answers))
     # Another processor rounds differently, which can tip an answer that was all but tied.
     assert (fresh[answers].fillna("") != recorded[answers].fillna("")).to_numpy().mean() < 0.005
+
+
+def test_the_shipped_networks_are_those_whose_trials_were_recorded():
+    assert shipped_models() == ["duplex", "reference", "resnet", "thesis"]
+    for name in shipped_models()[1:]:
+        (recorded,) = json.loads((ROOT / "model_runs" / name / "recorded" / "probe.json").read_text())["models"]
+        assert ew.load_model(name).provenance == recorded["provenance"]
+
+
+def test_an_edited_run_is_not_given_the_recorded_trials(case):
+    case(27)
+    runpy.run_path("prepare.py")
+    heard = ew.probe(["deaf", "thesis"], "esc")
+    assert heard.skipped["model"].tolist() == ["deaf"] and len(heard.trials) == 211
+
+
+def test_a_seed_that_has_lost_its_provenance_is_not_left_out(case):
+    case(13)
+    runpy.run_path("prepare.py")
+    with pytest.raises(ew.InputError, match=r"runs.seed2"):
+        ew.load_model("runs")
 
 
 def test_without_the_audio_only_shipped_networks_use_recorded_trials(tiny_run):

@@ -1,13 +1,18 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
+import soundfile
+import torch
 from conftest import TINY
 
 import earwitness as ew
 from earwitness.acoustics.corpus import load_corpus
+from earwitness.model import memory, trainer
 from earwitness.model.config import load_config
+from earwitness.model.objective import Batches
 from earwitness.model.pair_world import PairWorld
 from earwitness.model.random_world import RandomWorld
 
@@ -25,6 +30,7 @@ def test_a_run_holds_its_config_weights_log_and_provenance(tiny_run):
         ["kemar"],
         load_corpus("starter").hash,
     )
+    assert (provenance["heads_sha256"], provenance["threads"]) == ([ew.load_head().sha256], torch.get_num_threads())
     assert load_config(tiny_run / "config.toml") == load_config("quick", TINY)
 
 
@@ -37,6 +43,101 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tiny_run, tmp_path, inte
         ew.train("quick", tmp_path / "run", changes=TINY | {"seed": 2})
     ew.train("quick", tmp_path / "run", changes=TINY)
     assert (tmp_path / "run/weights.safetensors").read_bytes() == (tiny_run / "weights.safetensors").read_bytes()
+
+
+def test_a_run_resumes_only_through_the_same_heads_and_records_other_arithmetic(case, tmp_path, interrupted_after):
+    case(12)
+    changes = TINY | {"world.heads": ["head.sofa"], "world.room_share": 0}
+    shutil.copy("a/head.sofa", "head.sofa")
+    with interrupted_after(3):
+        ew.train("quick", "run", changes=changes)
+    shutil.copy("b/head.sofa", "head.sofa")
+    with pytest.raises(ew.InputError, match="other heads"):
+        ew.train("quick", "run", changes=changes)
+    shutil.copy("a/head.sofa", "head.sofa")
+    record = tmp_path / "run/provenance.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"threads": 99}))
+    ew.train("quick", "run", changes=changes)
+    assert json.loads(record.read_text())["resumed_from"] == [{"threads": 99}]
+
+
+@pytest.mark.parametrize(
+    "changes, culprit",
+    [
+        ({"training.batch_size": 4096, "duration_s": 10}, "training.batch_size"),
+        ({"training.validation_scenes": 1_000_000}, "training.validation_scenes"),
+        ({"network.shared_widths": [2048] * 12}, "the network's widths"),
+    ],
+)
+def test_a_training_too_large_for_memory_is_refused_before_it_starts(monkeypatch, tmp_path, changes, culprit):
+    monkeypatch.setattr(memory, "_capacity", lambda: 8e9)
+    with pytest.raises(ew.InputError, match=f"GB of memory.*lower {culprit}"):
+        ew.train("quick", "run", changes=TINY | changes)
+    assert not (tmp_path / "run").exists()
+
+
+def test_running_out_of_memory_is_told_and_a_smaller_batch_may_follow(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ew.InputError, match="out of memory"):
+        patch.setattr(trainer, "take_step", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+        ew.train("quick", "run", changes=TINY)
+    run = ew.train("quick", "run", changes=TINY | {"training.batch_size": 4, "training.steps": 1})
+    assert ew.load_model(run).listeners[0].config.training.batch_size == 4
+
+
+@pytest.fixture
+def low_and_high(tmp_path):
+    """A corpus whose categories are noises below 1.5 kHz and above 2.5 kHz."""
+    render = ew.Renderer(16_000).render
+    for name, noise in {"low": ew.Noise(200, 1500), "high": ew.Noise(2500, 6000)}.items():
+        (tmp_path / "sounds" / name).mkdir(parents=True)
+        for seed in range(4):
+            audio = render(ew.Scene([ew.Source(noise, None, 0.6)]), seed)[0]
+            soundfile.write(tmp_path / "sounds" / name / f"{seed}.wav", audio, 16_000)
+    return tmp_path / "sounds"
+
+
+LONE_SOURCES = {"categories": ["low", "high"], "world.source_counts": [1], "world.room_share": 0}
+LONE_SOURCES |= {"world.background_share": 0, "world.synthetic_share": 0, "world.environments": 6}
+
+
+def test_training_learns_where_and_what(low_and_high):
+    training = {"steps": 100, "batch_size": 16, "validate_every": 100, "learning_rate": 0.02, "precision": "float32"}
+    changes = TINY | LONE_SOURCES | {"network.where_widths": [16], "azimuth_step_deg": 15, "training": training}
+    (listener,) = ew.load_model(ew.train("quick", "run", sounds=low_and_high, changes=changes)).listeners
+    azimuths, bands = np.arange(-75, 76, 10).repeat(2), [(200, 1500), (2500, 6000)] * 16
+    scenes = [ew.Scene([ew.Source(ew.Noise(*band), each, 0.4)]) for each, band in zip(azimuths, bands, strict=True)]
+    render = ew.Renderer(16_000).render
+    percept = listener.hear(
+        np.stack([render(s, 100 + n) for n, s in enumerate(scenes)]), np.arange(32)[:, None] * [1, 0]
+    )
+    error_deg = np.abs(listener.azimuths_deg[percept.direction_scores.argmax(axis=1)] - azimuths).mean()
+    assert error_deg < 20  # the best answer without hearing, straight ahead, errs by 40
+    assert np.mean(percept.category_scores.argmax(axis=1) == [0, 1] * 16) > 0.9
+
+
+def band_power(spectra):
+    """`[scenes, ears]` below and above 2 kHz."""
+    power, middle = np.abs(spectra) ** 2, spectra.shape[-1] // 4
+    return power[..., :middle].sum(axis=-1), power[..., middle:].sum(axis=-1)
+
+
+def test_a_random_scenes_targets_have_the_side_and_category_of_its_audio(low_and_high):
+    config = load_config("quick", TINY | LONE_SOURCES | {"training.batch_size": 96})
+    world = RandomWorld(config, load_corpus(low_and_high))
+    (low, high), batch = band_power(world.scenes("train", 0).spectra), Batches(world, "train")[0]
+    left, right = (low + high).T
+    azimuths = config.azimuths_deg[batch["where"].argmax(dim=1)]
+    assert np.array_equal((right > left)[abs(azimuths) > 10], (azimuths > 0)[abs(azimuths) > 10])
+    assert np.array_equal(batch["what"], np.eye(2)[(high.sum(axis=1) > low.sum(axis=1)).astype(int)])
+
+
+def test_each_source_of_a_pair_has_the_side_and_category_of_its_audio(low_and_high):
+    config = load_config("thesis", {"categories": ["low", "high"], "world.pair_repeats": 1})
+    world = PairWorld(config, load_corpus(low_and_high))
+    scenes = world.scenes("train", 0)
+    for category, (left, right) in zip(config.categories, (each.T for each in band_power(scenes.spectra)), strict=True):
+        azimuths = scenes.azimuths_deg[world.clips["category"].to_numpy()[scenes.clips] == category]
+        assert np.array_equal((right > left)[azimuths != 0], (azimuths > 0)[azimuths != 0])
 
 
 def test_a_finished_run_is_never_overwritten(tiny_run):

@@ -87,6 +87,30 @@ def test_odd_audio_is_heard_in_its_place(change, one_network):
     assert heard_at(change(noise_from(30)), one_network, subtype="FLOAT") == pytest.approx(30, abs=12)
 
 
+def test_nothing_is_heard_in_dither_or_below_the_threshold(case, cli, one_network):
+    case(30)
+    for name, level_db, note in [("dither.wav", 65, "dither"), ("noise.wav", -40, "threshold"), ("noise.wav", 15, "")]:
+        (heard,) = ew.listen(name, one_network, level_db=level_db)
+        assert heard["azimuths_deg"] == heard["categories"] == [] and note in heard.get("note", "")
+    assert cli("listen", "dither.wav", "--model", "duplex")[1].startswith("dither.wav: no source  (it holds only")
+    soundfile.write("faint.wav", noise_from(30) * 2e-4, 16_000, "FLOAT")
+    assert "80 dB below full scale" in ew.listen("faint.wav", one_network)[0]["note"]
+
+
+def test_listens_options_are_used_or_refused(duplex):
+    one_direction = ew.make_model(lambda audio: 100 * np.diff(np.log10(audio.std(axis=-1))), 16_000)
+    assert heard_at(noise_from(-30), one_direction) < -10
+    assert len(ew.listen("sound.wav", duplex, sources=3)[0]["azimuths_deg"]) == 3
+    for model, options, message in [
+        (one_direction, {"sources": 3}, "gives only one"),
+        (duplex, {"sources": 1.5}, "1 to 8"),
+        (duplex, {"level_db": np.nan}, "level"),
+        (ew.lesion(duplex, "head:kemar"), {}, "through a head already"),
+    ]:
+        with pytest.raises(ew.InputError, match=message):
+            ew.listen("sound.wav", model, **options)
+
+
 def test_audio_with_nothing_to_hear_or_past_the_limit_is_refused(one_network, monkeypatch):
     for audio, cause in [
         (np.full((800, 2), 0.3), "silent"),

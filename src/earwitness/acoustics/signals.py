@@ -5,6 +5,7 @@ from scipy import fft
 
 REFERENCE_PA = 20e-6
 DEFAULT_LEVEL_DB = 65.0
+THRESHOLD_DB = 5.0  # of hearing, in dB SPL
 _LEAST_ERB_HZ, _EAR_Q = 24.7, 9.265
 
 

@@ -76,10 +76,11 @@ def listen(
 ) -> None:
     """Tell where, and what, a model hears in binaural recordings."""
     heard = ew.listen(files, model, sources=sources, level_db=level, seed=seed)
-    lines = [
-        f"{each['file']}: {', '.join(f'{a:+.0f}°' for a in each['azimuths_deg'])}  {', '.join(each['categories'])}"
-        for each in heard
-    ]
+    lines = []
+    for each in heard:
+        parts = [", ".join(f"{azimuth:+.0f}°" for azimuth in each["azimuths_deg"]), ", ".join(each["categories"])]
+        note = f"  ({each['note']})" if "note" in each else ""
+        lines.append(f"{each['file']}: {'  '.join(filter(None, parts)) or 'no source'}{note}")
     show(heard, "\n".join(lines), as_json)
 
 

@@ -12,7 +12,7 @@ from earwitness import space
 from earwitness._io.errors import InputError, unknown_name
 from earwitness._io.plugins import where_it_failed
 from earwitness.acoustics.renderer import Renderer
-from earwitness.acoustics.scene import PINK, Scene, Source
+from earwitness.acoustics.scene import LONGEST_S, PINK, Scene, Source
 from earwitness.acoustics.signals import fitted_to
 from earwitness.listeners.hearing import hear
 from earwitness.listeners.protocol import Ability, Listener, Model, Percept
@@ -161,18 +161,48 @@ def make_model(
 
     Parameters
     ----------
-    positive : the side on which its own azimuths are positive.
-    full_circle : whether it can answer behind; by default, whether `azimuths_deg` goes all around.
-    window_s : the one length of sound that it takes. Shorter sounds are padded, and longer ones windowed.
-    check_sides : turn off for a model that is meant to hear the sides wrongly.
+    function : callable, or a sequence of them
+    sampling_rate : int
+        The rate of the audio that it takes, in Hz.
+    azimuths_deg : array_like, optional
+        The directions that its scores stand for, in degrees.
+    categories : sequence of str
+        The categories that its scores stand for.
+    positive : {"right", "left"}
+        The side on which its own azimuths are positive.
+    full_circle : bool, optional
+        Whether it can answer behind; by default, whether `azimuths_deg` goes all around.
+    window_s : float, optional
+        The one length of sound that it takes, in seconds. Shorter sounds are padded, and longer ones windowed.
+    name : str, default "model"
+    check_sides : bool, default True
+        Turn off for a model that is meant to hear the sides wrongly.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    InputError
+        If, tried on a few noises, it fails, returns a wrong shape or NaN, swaps the sides or answers in radians.
+
+    Examples
+    --------
+    >>> def by_level(audio):
+    ...     left, right = audio.std(axis=-1).T
+    ...     return 100 * np.log10(right / left)
+    >>> sorted(ew.make_model(by_level, 16_000).listeners[0].abilities)
+    ['azimuth']
     """
     functions = [function] if callable(function) else list(function) if isinstance(function, Sequence) else []
     if not functions or not all(map(callable, functions)):
         raise InputError(f"make_model needs a function or a torch module, but got {type(function).__name__}.")
     if len(set(map(id, functions))) < len(functions):
         raise InputError("The same network is listed twice, and copies cannot count as independent networks.")
-    if not 4000 <= sampling_rate <= 192_000 or sampling_rate != int(sampling_rate):
-        raise InputError(f"The sampling rate must be a whole number from 4,000 to 192,000 Hz, but got {sampling_rate}.")
+    rate = Renderer(sampling_rate).sampling_rate
+    if window_s is not None and not 0.001 <= window_s <= LONGEST_S:
+        raise InputError(f"window_s must be from 0.001 to {LONGEST_S:g} seconds, but got {window_s}.")
     if positive not in ("right", "left"):
         raise unknown_name("side for positive", positive, ["right", "left"])
     sign = 1 if positive == "right" else -1
@@ -183,7 +213,7 @@ def make_model(
     for number, each in enumerate(functions, 1):
         label = name if len(functions) == 1 else f"{name}{number}"
         listener = FunctionListener(
-            each, label, int(sampling_rate), grid, tuple(c.lower().replace(" ", "_") for c in categories), sign
+            each, label, rate, grid, tuple(c.lower().replace(" ", "_") for c in categories), sign
         )
         listener.full_circle = bool(len(grid) and np.ptp(grid) > 270) if full_circle is None else full_circle
         listener.window_s = window_s

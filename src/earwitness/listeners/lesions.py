@@ -29,6 +29,8 @@ def lesion_changes(lesions: str) -> dict[str, Any]:
         name, _, argument = lesion.partition(":")
         if name not in USAGE:
             raise unknown_name("lesion", name, USAGE)
+        if name not in (*impairments.USAGE, "silence") and len(re.findall(rf"(?:^|\+){name}\b", lesions)) > 1:
+            raise InputError(f"'{lesions}' has the lesion '{name}' twice, but only one can hold.")
         if name in impairments.USAGE:
             impairments.parse_impairment(lesion)
             changes["impairments"] = [*changes.get("impairments", []), lesion]
@@ -73,11 +75,13 @@ def _lesioned(listener: Listener, changes: dict[str, Any], lesions: str) -> List
 def lesion_model(model: Model, lesions: str) -> Model:
     """The same networks with lesions at test, named like `reference+no_itd`."""
     changes = lesion_changes(lesions)
+    provenance = {**model.provenance, "lesion": "+".join(filter(None, [model.provenance.get("lesion"), lesions]))}
+    lesion_changes(provenance["lesion"])  # nor may a lesion undo an earlier one
     return replace(
         model,
         name=f"{model.name}+{lesions}",
         listeners=tuple(_lesioned(listener, changes, lesions) for listener in model.listeners),
         description=f"{model.name}, tested with the lesion {lesions}",
-        provenance={**model.provenance, "lesion": "+".join(filter(None, [model.provenance.get("lesion"), lesions]))},
+        provenance=provenance | ({"head": load_head(changes["head"]).sha256[:12]} if "head" in changes else {}),
         intact=model.intact or model.name,
     )

@@ -20,12 +20,22 @@ Readout = Literal["peaks", "mass", "highest"]
 class Percept:
     """What a listener made of a batch of sounds. It fills in whatever it can.
 
-    Attributes
+    Parameters
     ----------
-    azimuth_deg : `[batch]`, the one direction heard.
-    direction_scores : `[batch, len(listener.azimuths_deg)]`, higher where a source is likelier.
-    category_scores : `[batch, len(listener.categories)]`.
-    features : `[batch, n]`, a representation of what the sound is, for linear readouts.
+    azimuth_deg : ndarray, optional
+        `[batch]`: the one direction heard, in degrees, positive to the right.
+    direction_scores : ndarray, optional
+        `[batch, len(listener.azimuths_deg)]`, higher where a source is likelier.
+    category_scores : ndarray, optional
+        `[batch, len(listener.categories)]`, higher for a likelier category.
+    features : ndarray, optional
+        `[batch, n]`: a representation of what the sound is, for linear readouts.
+
+    Examples
+    --------
+    >>> percept = ew.Percept(azimuth_deg=np.array([-30.0, 0.0, 45.0]))
+    >>> percept[1:].azimuth_deg.tolist()
+    [0.0, 45.0]
     """
 
     azimuth_deg: np.ndarray | None = None
@@ -34,6 +44,7 @@ class Percept:
     features: np.ndarray | None = None
 
     def parts(self) -> dict[str, np.ndarray]:
+        """The arrays that were filled in, by name."""
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def __getitem__(self, sounds: slice | np.ndarray) -> "Percept":
@@ -41,12 +52,47 @@ class Percept:
 
     @staticmethod
     def combine(percepts: Sequence["Percept"], join: Callable[[list[np.ndarray]], np.ndarray]) -> "Percept":
+        """One percept of several, each part made by `join` from the list of theirs."""
         names = percepts[0].parts()
         return Percept(**{name: join([getattr(each, name) for each in percepts]) for name in names})
 
 
 class Listener(ABC):
-    """One network, or any other procedure that hears binaural audio."""
+    """One network, or any other procedure that hears binaural audio.
+
+    `make_model` makes one of a function, and tries it out. A subclass defines `hear`, and sets the attributes.
+
+    Attributes
+    ----------
+    name : str
+    sampling_rate : int
+        In Hz.
+    abilities : frozenset of {"azimuth", "directions", "categories", "features"}
+        It can give one direction, scores over directions, scores over categories, or features.
+    azimuths_deg : ndarray
+        The directions of its scores in degrees, from left to right.
+    categories : tuple of str
+    readout : {"peaks", "mass", "highest"}
+        How its scores become directions.
+    full_circle : bool
+        Whether it can answer behind.
+    window_s : float or None
+        The longest sound that it takes at once, in seconds; longer ones are heard in windows.
+    head : str or None
+        The head that it hears through, if not the one that a probe asks for.
+    thread_safe : bool
+        Whether `hear` may run on several batches at once.
+
+    Examples
+    --------
+    >>> class Ahead(ew.Listener):
+    ...     name, abilities = "ahead", frozenset({"azimuth"})
+    ...
+    ...     def hear(self, audio, seeds):
+    ...         return ew.Percept(azimuth_deg=np.zeros(len(audio)))
+    >>> ew.load_model(Ahead()).name
+    'ahead'
+    """
 
     name: str = "model"
     sampling_rate: int = 16_000
@@ -55,19 +101,25 @@ class Listener(ABC):
     categories: tuple[str, ...] = ()
     readout: Readout = "peaks"
     full_circle: bool = False
-    #: The longest sound that it takes at once; longer ones are heard in windows.
     window_s: float | None = None
-    #: The head that it hears through, if not the one that a probe asks for.
     head: str | None = None
-    #: Whether `hear` may run on several batches at once.
     thread_safe: bool = False
 
     @abstractmethod
     def hear(self, audio: np.ndarray, seeds: np.ndarray) -> Percept:
-        """Hear float32 `[batch, 2, samples]` in pascals, left ear first.
+        """Hear a batch of sounds.
 
-        `seeds` is `[batch, 2]`: a seed for the trial and the number of the sound within it. Internal
-        noise drawn from them makes results repeatable, whatever the size of the batch.
+        Parameters
+        ----------
+        audio : ndarray
+            Float32 `[batch, 2, samples]` in pascals, left ear first.
+        seeds : ndarray
+            `[batch, 2]`: a seed for the trial and the number of the sound within it. Internal noise drawn from
+            them makes results repeatable, whatever the size of the batch.
+
+        Returns
+        -------
+        Percept
         """
 
 
@@ -75,11 +127,25 @@ class Listener(ABC):
 class Model:
     """One or more independently trained listeners: the sample that inference is made on.
 
-    Attributes
+    Parameters
     ----------
-    fitted : the experiments that were consulted while its recipe was chosen.
-    intact : for a lesioned model, the name of the one that it was made from.
-    provenance : facts for the methods section.
+    name : str
+    listeners : tuple of Listener
+    description : str
+        What a report says that it is.
+    fitted : frozenset of str
+        The experiments that were consulted while its recipe was chosen.
+    provenance : mapping of str to str
+        For our networks, checksums of their weights, config, corpus and own head; and any lesions. It changes with
+        whatever changes their answers.
+    intact : str, optional
+        For a lesioned model, the name of the one that it was made from.
+
+    Examples
+    --------
+    >>> model = ew.load_model("duplex+no_itd")
+    >>> model.intact, model.provenance
+    ('duplex', {'lesion': 'no_itd'})
     """
 
     name: str

@@ -1,7 +1,7 @@
-"""A gammatone filterbank, summarised frame by frame. It is deterministic, so networks can share it.
+"""The cochlea: a gammatone filterbank and onset detection, summarised frame by frame.
 
-Each band is cut from the sound's spectrum and brought back by a short inverse FFT, as a complex signal
-at 1 kHz. That keeps its envelope and its interaural phase, and needs no loop over samples.
+It is deterministic, so networks can share it. Each band is cut from the sound's spectrum and brought back by a
+short inverse FFT, as a complex signal at 1 kHz. That keeps its envelope and phase, and needs no loop over samples.
 """
 
 import math
@@ -13,44 +13,47 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from earwitness.acoustics.signals import erb_hz
-from earwitness.model.config import EarConfig
+from earwitness.model.config import BAND_RATE, EarConfig
 
-BAND_RATE = 1000
 RINGING_S = 0.06
-_STEP = 4  # band samples in one step of the onset detector
-_ADAPTATION = math.exp(-_STEP / 10)  # it forgets in about 10 ms
-_PERIODICITY_LAG = 5
+_GAMMATONE_ORDER, _BANDWIDTH_PER_ERB = 4, 1.019
+_ONSET_STEP_MS, _ADAPTATION_MS = 4, 10
+_ADAPTATION = math.exp(-_ONSET_STEP_MS / _ADAPTATION_MS)
+_ONSET_RATIO = 2  # 3 dB
+_PERIODICITY_LAG_MS = 5
 _CHUNK_SAMPLES = 4096  # band samples worked on at once, so that they stay in the processor's cache
 
 
 class Bands(NamedTuple):
     """Means over each frame: `[batch, 2, bands, frames]` for an ear, `[batch, bands, frames]` for both."""
 
+    #: In Pa², and in Pa.
     power: np.ndarray
-    amplitude: np.ndarray
-    #: Autocorrelations at 1 and 5 ms: the frequency within the band, and how tonal the sound is.
-    rotation: np.ndarray
+    envelope: np.ndarray
+    #: Autocorrelations in Pa²: at 1 ms, whose angle gives the frequency; and its size at 5 ms.
+    phase_advance: np.ndarray
     periodicity: np.ndarray
-    #: Right times the conjugate of left: its angle is the interaural phase.
-    cross: np.ndarray
+    #: Right times the conjugate of left, in Pa²: its angle is the interaural phase.
+    cross_spectrum: np.ndarray
+    #: The same, with each 4 ms weighted by how much of an onset it is.
     onset_power: np.ndarray
-    onset_cross: np.ndarray
-
-
-def centre_frequencies(ear: EarConfig, sampling_rate: int) -> np.ndarray:
-    widths = np.geomspace(erb_hz(np.array(ear.lowest_hz)), erb_hz(np.array(0.45 * sampling_rate)), ear.bands)
-    return (widths - 24.7) * 9.265
+    onset_cross_spectrum: np.ndarray
 
 
 @lru_cache(maxsize=32)
-def _filters(ear: EarConfig, sampling_rate: int, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each band's first bin, its fourth-order gammatone response, and that bin's rotation in one sample."""
+def _gammatones(ear: EarConfig, sampling_rate: int, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The basilar membrane: each band's first bin, its response, and that bin's phase advance in one sample.
+
+    The response is a fourth-order gammatone's, (1 + i (f - centre) / (1.019 ERB))⁻⁴ (Patterson et al. 1992),
+    tapered to nothing at the edges of the 1 kHz that a band covers.
+    """
     bins = length * BAND_RATE // sampling_rate
-    centres = centre_frequencies(ear, sampling_rate)[:, None]
+    centres = ear.centres_hz(sampling_rate)[:, None]
     lower_edges = np.clip(centres[:, 0] - BAND_RATE / 2, 0, sampling_rate / 2 - BAND_RATE)
     first = np.round(lower_edges * length / sampling_rate).astype(int)
     frequencies = (first[:, None] + np.arange(bins)) * sampling_rate / length
-    response = (1 + 1j * (frequencies - centres) / (1.019 * ear.filter_width * erb_hz(centres))) ** -4
+    bandwidths = _BANDWIDTH_PER_ERB * ear.filter_width * erb_hz(centres)
+    response = (1 + 1j * (frequencies - centres) / bandwidths) ** -_GAMMATONE_ORDER
     edge = np.minimum(np.arange(bins), np.arange(bins)[::-1]) / bins
     taper = np.sin(np.pi / 2 * np.clip(edge / np.where(centres > 1000, 0.15, 0.03), 0, 1)) ** 2
     shift = np.exp(2j * np.pi * first / bins).astype(np.complex64)
@@ -63,7 +66,7 @@ def frame_count(ear: EarConfig, sampling_rate: int, samples: int) -> int:
 
 def analyse(spectra: np.ndarray, samples: int, ear: EarConfig, sampling_rate: int) -> Bands:
     """Analyse `[batch, 2, bins]` spectra of sounds that last `samples` and were padded to let filters ring."""
-    first, response, shift = _filters(ear, sampling_rate, 2 * (spectra.shape[-1] - 1))
+    first, response, shift = _gammatones(ear, sampling_rate, 2 * (spectra.shape[-1] - 1))
     frames = frame_count(ear, sampling_rate, samples)
     slices = sliding_window_view(spectra.reshape(-1), response.shape[1])
     places = np.arange(0, spectra.size, spectra.shape[-1]).reshape(-1, 2, 1) + first
@@ -74,7 +77,7 @@ def analyse(spectra: np.ndarray, samples: int, ear: EarConfig, sampling_rate: in
         cut *= response
         chunks.append(_summarise(fft.ifft(cut, norm="forward", overwrite_x=True), frames, ear.frame_ms))
     bands = Bands(*(np.concatenate(parts) for parts in zip(*chunks, strict=True)))
-    return bands._replace(rotation=bands.rotation * shift)
+    return bands._replace(phase_advance=bands.phase_advance * shift)
 
 
 def _recent(power: np.ndarray) -> np.ndarray:
@@ -87,6 +90,11 @@ def _recent(power: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(recent.T).reshape(power.shape)
 
 
+def _onset_strength(power: np.ndarray) -> np.ndarray:
+    """Adaptation: max(0, 1 - 2 × recent power / power), so a step counts once it is 3 dB above the last 10 ms."""
+    return np.maximum(1 - _ONSET_RATIO * _recent(power) / (power + np.float32(1e-20)), 0)
+
+
 def _summarise(signal: np.ndarray, frames: int, frame: int) -> Bands:
     def framed(values: np.ndarray, lag: int = 0, size: int = frame) -> np.ndarray:
         return values[..., lag : lag + frames * size].reshape(*values.shape[:-1], frames, size)
@@ -96,25 +104,23 @@ def _summarise(signal: np.ndarray, frames: int, frame: int) -> Bands:
         return (values.reshape(-1, size) @ np.full(size, 1 / frame, values.dtype)).reshape(*values.shape[:-1], frames)
 
     heard = signal[..., : frames * frame]
-    amplitude = np.abs(heard)
-    # Seen as complex numbers, neighbours are added two at a time.
-    pairs = np.square(amplitude).view(signal.dtype)
+    envelope = np.abs(heard)
+    # Sums over steps of 4 ms. Seen as complex numbers, neighbours are added two at a time.
+    pairs = np.square(envelope).view(signal.dtype)
     pairs = pairs[..., 0::2] + pairs[..., 1::2]
     power = pairs.real + pairs.imag
     cross = heard[:, 0].conj()
     cross *= heard[:, 1]
     cross = cross[..., 0::2] + cross[..., 1::2]
     cross = cross[..., 0::2] + cross[..., 1::2]
-    # A step counts as an onset by how far it rises above what has just been heard.
-    both = power[:, 0] + power[:, 1]
-    onset = np.maximum(1 - 2 * _recent(both) / (both + np.float32(1e-20)), 0)
+    onset = _onset_strength(power[:, 0] + power[:, 1])
     now = framed(signal)
     return Bands(
         power=pooled(power),
-        amplitude=pooled(amplitude),
-        rotation=np.vecdot(now, framed(signal, 1)) * (1 / frame),
-        periodicity=np.abs(np.vecdot(now, framed(signal, _PERIODICITY_LAG))) / frame,
-        cross=pooled(cross),
+        envelope=pooled(envelope),
+        phase_advance=np.vecdot(now, framed(signal, 1)) * (1 / frame),
+        periodicity=np.abs(np.vecdot(now, framed(signal, _PERIODICITY_LAG_MS))) / frame,
+        cross_spectrum=pooled(cross),
         onset_power=pooled(power * onset[:, None]),
-        onset_cross=pooled(cross * onset),
+        onset_cross_spectrum=pooled(cross * onset),
     )

@@ -1,19 +1,30 @@
 """Everything that defines a network and its training."""
 
-from collections.abc import Mapping
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from earwitness import space
 from earwitness._io.errors import InputError, unknown_name
 from earwitness._io.files import PathLike, shipped
-from earwitness._io.settings import Settings, preset_names, read_preset, with_changes
+from earwitness._io.settings import Settings, preset_names, read_preset, read_toml, with_changes
 from earwitness.acoustics.impairments import parse_impairment
+from earwitness.acoustics.signals import erb_spaced_hz
 from earwitness.listeners.protocol import CATEGORIES, Readout
+from earwitness.model.idle_settings import refuse_idle_settings
 
 _PRESETS = shipped("model", "presets")
+#: The rate at which a cochlear band is sampled, and so the span of frequencies that it covers, in Hz.
+BAND_RATE = 1000
+#: Between bands' centres. At the first they all but cease to overlap; the second is as in the reference.
+_WIDEST_SPACING_HZ, _GOOD_SPACING_HZ = 970, 750
+_MOST_BANDS, _MOST_VALIDATION_SCENES = 128, 1_000_000
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Decibels = Annotated[float, Field(ge=0, le=30)]
@@ -42,7 +53,7 @@ class NoiseConfig(Settings):
 class EarConfig(Settings):
     kind: Literal["cochlea", "waveform", "spectrogram"] = "cochlea"
     frame_ms: int = Field(default=40, ge=4, le=200, multiple_of=4)
-    bands: int = Field(default=32, ge=24, le=128)
+    bands: int = Field(default=32, ge=24, le=_MOST_BANDS)
     lowest_hz: float = Field(default=80.0, ge=20, le=1000)
     #: Relative to the human auditory filter.
     filter_width: float = Field(default=1.0, ge=0.5, le=5)
@@ -50,6 +61,22 @@ class EarConfig(Settings):
     #: The level difference between the ears at which its coding saturates.
     ild_limit_db: float = Field(default=10.0, gt=0)
     noise: NoiseConfig = NoiseConfig()
+
+    def centres_hz(self, sampling_rate: int, bands: int | None = None) -> np.ndarray:
+        """Of the cochlea's bands: evenly spaced in ERBs, up to 90% of half the rate."""
+        return erb_spaced_hz(self.lowest_hz, 0.45 * sampling_rate, bands or self.bands)
+
+    def refuse_gaps(self, sampling_rate: int, origin: str) -> None:
+        def spacing_hz(bands: int) -> float:
+            return np.diff(self.centres_hz(sampling_rate, bands))[-1]
+
+        if self.kind == "cochlea" and spacing_hz(self.bands) > _WIDEST_SPACING_HZ:
+            enough = [n for n in range(self.bands, _MOST_BANDS + 1) if spacing_hz(n) <= _GOOD_SPACING_HZ]
+            fix = f"set ear.bands to {enough[0]}, or lower sampling_rate" if enough else "lower sampling_rate to 48000"
+            raise InputError(
+                f"In {origin}, {self.bands} cochlear bands at {sampling_rate} Hz would be deaf between the highest "
+                f"ones, as each covers {BAND_RATE} Hz; {fix}."
+            )
 
 
 class NetworkConfig(Settings):
@@ -66,7 +93,7 @@ class NetworkConfig(Settings):
     join_ears: Literal["features", "time"] = "features"
     pooling: Literal["mean_and_max", "flatten"] = "mean_and_max"
     #: Channels of convolutions over frequency and time in front of each ear's GRU.
-    convolution: tuple[Width, ...] = ()
+    convolution: Annotated[tuple[Width, ...], Field(max_length=12)] = ()
     bidirectional: bool = False
     #: Pass the shared GRU's output through leaky integrate-and-fire units.
     spiking: bool = False
@@ -127,7 +154,7 @@ class WorldConfig(Settings):
     #: The chances of one, two, three ... sources.
     source_counts: Annotated[tuple[Share, ...], Field(min_length=1, max_length=8)] = (0.35, 0.45, 0.2)
     background_share: Share = 0.5
-    lowest_snr_db: float = Field(default=-12.0, le=30)
+    lowest_snr_db: float = Field(default=-12.0, ge=-100, le=30)
     synthetic_share: Share = 0.25
     short_share: Share = 0.2
     spectrum_rove_db: float = Field(default=4.0, ge=0, le=20)
@@ -135,11 +162,15 @@ class WorldConfig(Settings):
     #: Scenes for each pair of azimuths and pair of categories, in the `pairs` design.
     pair_repeats: int = Field(default=30, ge=1, le=1000)
 
+    @property
+    def heads_heard(self) -> tuple[str, ...]:
+        return self.heads[: 1 if self.design == "pairs" else self.environments]
+
 
 class FitConfig(Settings):
     """What the trainer needs to know, whichever network it trains."""
 
-    steps: int = Field(default=6000, ge=1)
+    steps: int = Field(default=6000, ge=1, le=10**9)
     batch_size: int = Field(default=96, ge=1, le=4096)
     optimiser: Literal["adam", "muon"] = "adam"
     learning_rate: float = Field(default=0.003, gt=0)
@@ -163,8 +194,8 @@ class TrainingConfig(FitConfig):
 
 
 class Config(Settings):
-    seed: int = Field(default=1, ge=0)
-    sampling_rate: int = Field(default=16_000, ge=8000, le=96_000, multiple_of=1000)
+    seed: int = Field(default=1, ge=0, lt=2**63)
+    sampling_rate: int = Field(default=16_000, ge=8000, le=96_000)
     duration_s: float = Field(default=1.0, ge=0.4, le=10)
     azimuth_step_deg: float = Field(default=5.0, ge=1, le=90)
     azimuth_limit_deg: float = Field(default=90.0, gt=0, le=180)
@@ -182,6 +213,16 @@ class Config(Settings):
     resnet: ResNetConfig | None = None
     world: WorldConfig = WorldConfig()
     training: TrainingConfig = TrainingConfig()
+
+    @field_validator("sampling_rate")
+    @classmethod
+    def _is_whole_kilohertz(cls, rate: int) -> int:
+        if rate % BAND_RATE:
+            raise ValueError(
+                f"a network's rate is a whole number of kHz, so use {round(rate, -3)}; "
+                f"sounds and heads at {rate} Hz are resampled to it, as they are to the default of 16000"
+            )
+        return rate
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -212,7 +253,15 @@ class Config(Settings):
         return self
 
     def changed(self, changes: Mapping[str, Any], origin: str = "the config") -> "Config":
-        return Config.checked(with_changes(self.model_dump(), changes), origin)
+        return Config.checked(with_changes(self.model_dump(), changes), origin)._fit_to_train([self], origin)
+
+    def _fit_to_train(self, inherited_from: Sequence["Config"], origin: str) -> Self:
+        """What is asked of a new config, but not of a stored run's, which opens as it was trained."""
+        refuse_idle_settings(self, inherited_from, origin)
+        self.ear.refuse_gaps(self.sampling_rate, origin)
+        if self.training.validation_scenes > _MOST_VALIDATION_SCENES:
+            raise InputError(f"In {origin}, training.validation_scenes must be at most {_MOST_VALIDATION_SCENES:,}.")
+        return self
 
     def lesioned(self, changes: Mapping[str, Any]) -> "Config":
         """A copy with the changes that lesions stand for, on top of those that it has."""
@@ -220,7 +269,7 @@ class Config(Settings):
             raise InputError(f"A network that hears {self.front_end} has no cochlea or internal noise to lesion.")
         held = {"impairments": self.impairments, "network.silenced": self.network.silenced}
         added = {key: [*held[key], *changes[key]] for key in held if key in changes}
-        return self.changed({**changes, **added}, "the lesion")
+        return Config.checked(with_changes(self.model_dump(), {**changes, **added}), "the lesion")
 
     @property
     def front_end(self) -> str:
@@ -265,5 +314,22 @@ def presets() -> list[str]:
 
 def load_config(source: PathLike, changes: Mapping[str, Any] | None = None) -> Config:
     """A preset by name, or a TOML file, which may start from a preset with `extends = "name"`."""
-    settings = read_preset(str(source), _PRESETS)
-    return Config.checked(with_changes(settings, changes or {}), f"the config '{source}'")
+    origin, settings = f"the config '{source}'", read_preset(str(source), _PRESETS)
+    config = Config.checked(with_changes(settings, changes or {}), origin)
+    extended = source if str(source) in presets() else read_toml(Path(source)).get("extends")
+    # A run's config.toml lists all that it inherited, but not from which preset.
+    bases = [_preset(str(extended))] if extended else [Config(), *map(_preset, presets())]
+    with suppress(ValidationError):  # a file may need its changes in order to be valid
+        refuse_idle_settings(config, [Config.model_validate(settings)], origin)
+    return config._fit_to_train(bases, origin)
+
+
+def _preset(name: str) -> Config:
+    return Config.checked(read_preset(name, _PRESETS), f"the preset '{name}'")
+
+
+def checksum(configs: Sequence[Config]) -> str:
+    """Of all that bears on trained networks' answers. Defaults are left out, so that new settings change none."""
+    of_training = {"fitted", "world", "training"}
+    settings = [each.model_dump(mode="json", exclude_defaults=True, exclude=of_training) for each in configs]
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()

@@ -1,16 +1,24 @@
 """The front end: a cochlea and brainstem, mel spectrograms, or the raw waveform cut into frames."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
 from earwitness.acoustics import signals
 from earwitness.acoustics.mixing import transform_length
-from earwitness.model import brainstem, cochlea
-from earwitness.model.brainstem import Features
+from earwitness.model import brainstem, cochlea, internal_noise, nerve
 from earwitness.model.config import EarConfig
 from earwitness.model.spectrogram import MelScale
+
+
+class Features(NamedTuple):
+    """Float32 `[batch, 2, frames, n]` for the ears' GRUs, and `[batch, frames, n]` for the shared one."""
+
+    ears: np.ndarray
+    brainstem: np.ndarray
+
 
 Periphery = cochlea.Bands | Features | np.ndarray
 _SPECTROGRAM_FLOOR = np.float32(signals.pascals(-5.0) ** 2)
@@ -30,7 +38,7 @@ class Ear:
             return self._frame_samples, 0
         if self.config.kind == "spectrogram":
             return self.config.bands, 3 * self.config.bands
-        return (self.config.bands * brainstem.MONAURAL_FEATURES, self.config.bands * brainstem.BINAURAL_FEATURES)
+        return self.config.bands * nerve.FEATURES, self.config.bands * brainstem.FEATURES
 
     @property
     def _frame_samples(self) -> int:
@@ -72,12 +80,22 @@ class Ear:
             between.append(np.concatenate([level[1] - level[0], *scale.coherence(spectra, power)], axis=-1))
         return Features(np.concatenate(levels), np.concatenate(between))
 
-    def encode(self, periphery: Periphery, seeds: np.ndarray, identity: int) -> Features:
+    def _nerves_and_brainstem(self, bands: cochlea.Bands, seeds: np.ndarray, network_seed: int) -> Features:
+        ear, noise = self.config, self.config.noise
+        centres_hz = ear.centres_hz(self.sampling_rate).astype(np.float32)[:, None]
+        draws = internal_noise.draw_noise(seeds, ear.bands, network_seed, noise.scale)
+        gain_error_db = internal_noise.gain_error_db(draws, noise, centres_hz)
+        loudest, floor = nerve.adaptation(bands.power)
+        level = nerve.level_bels(bands.power + floor, loudest, gain_error_db, ear.ild_limit_db)
+        monaural = nerve.monaural_features(bands, level, floor, centres_hz, noise.frequency_erb * draws.frequency)
+        binaural = brainstem.binaural_features(bands, level, floor, centres_hz, gain_error_db, draws, ear)
+        return Features(*(np.concatenate(each, axis=-2).swapaxes(-1, -2) for each in (monaural, binaural)))
+
+    def encode(self, periphery: Periphery, seeds: np.ndarray, network_seed: int) -> Features:
         if isinstance(periphery, Features):
             return periphery
         if isinstance(periphery, cochlea.Bands):
-            draws = brainstem.noise_draws(seeds, self.config.bands, identity)
-            return brainstem.encode(periphery, draws, self.config, self.sampling_rate)
+            return self._nerves_and_brainstem(periphery, seeds, network_seed)
         frames = self.frames(periphery.shape[-1])
         waveform = signals.fitted_to(periphery, frames * self._frame_samples)
         # A fixed gain brings ordinary levels near 1; nothing is normalised by trial.

@@ -62,9 +62,36 @@ def activations(
     head: PathLike = "kemar",
     seed: int = 0,
 ) -> xr.Dataset:
-    """Each layer's output, as a variable over network × sound × step × unit.
+    """The output of each layer of a model's networks, step by step.
 
-    `sounds` are scenes, or audio `[sounds, 2, samples]` in pascals at the model's rate.
+    Parameters
+    ----------
+    model : str, path or Model
+        One of our networks, perhaps lesioned.
+    sounds : sequence of Scene, or ndarray
+        Scenes, or audio `[sounds, 2, samples]` in pascals at the model's rate.
+    layers : sequence of str, optional
+        By default all of them.
+    head : str or path, default "kemar"
+        The head that scenes are rendered through, unless the model has its own.
+    seed : int, default 0
+        For the scenes' noises and the ear's internal noise.
+
+    Returns
+    -------
+    xarray.Dataset
+        A variable a layer, over network × sound × `time_s` (the end of each step, in seconds) × unit.
+
+    Raises
+    ------
+    InputError
+        If the model is not one of our networks, a layer is unknown, or the audio has another shape.
+
+    Examples
+    --------
+    >>> noise = ew.Scene([ew.Source(ew.Noise(), azimuth_deg=30, duration_s=0.4)])
+    >>> ew.activations("reference", [noise], layers=["shared"])["shared"].shape
+    (5, 1, 10, 160)
     """
     networks = _networks(model)
     known = list(networks[0].network.layers())
@@ -86,7 +113,35 @@ def activations(
 
 
 def tuning(model: ModelLike, *, repeats: int = 20, head: PathLike = "kemar", seed: int = 0) -> pd.DataFrame:
-    """Each unit's mean response to pink noise from 19 azimuths (the columns -90 to 90), and its shape."""
+    """How each unit of a model's networks is tuned to the azimuth of pink noise.
+
+    Parameters
+    ----------
+    model : str, path or Model
+        One of our networks, perhaps lesioned.
+    repeats : int, default 20
+        Sounds from each of 19 azimuths.
+    head : str or path, default "kemar"
+    seed : int, default 0
+
+    Returns
+    -------
+    DataFrame
+        A row a unit: its `network` and `layer`, the share of its variance that azimuth has `explained`, its
+        `best_azimuth_deg`, its `shape` (`hemifield`, `place`, `other` or `untuned`) with the fits behind that, and
+        its mean responses in the columns -90 to 90 (degrees).
+
+    Raises
+    ------
+    InputError
+        If the model is not one of our networks.
+
+    Examples
+    --------
+    >>> units = ew.tuning("thesis", repeats=2)
+    >>> int((units["layer"] == "shared").sum())
+    128
+    """
     networks = _networks(model)
     scenes = [Scene((Source(PINK, azimuth, 0.4),)) for azimuth in np.repeat(_AZIMUTHS_DEG, repeats)]
     audio, tables = _rendered(networks[0], scenes, head, seed), []
@@ -106,7 +161,36 @@ def tuning(model: ModelLike, *, repeats: int = 20, head: PathLike = "kemar", see
 def decode(
     model: ModelLike, *, scenes: int = 1500, sounds: PathLike | None = None, head: PathLike = "kemar", seed: int = 0
 ) -> pd.DataFrame:
-    """How well direction and category can be read linearly from each layer, for single unseen sounds."""
+    """How well direction and category can be read linearly from each layer, for single unseen sounds.
+
+    Parameters
+    ----------
+    model : str, path or Model
+        One of our networks, perhaps lesioned.
+    scenes : int, default 1500
+        They are fitted and tested in five folds, split by recording.
+    sounds : str or path, optional
+        The corpus whose `eval` split is played; by default the full one if fetched, or else the starter set.
+    head : str or path, default "kemar"
+    seed : int, default 0
+
+    Returns
+    -------
+    DataFrame
+        A row a `network` and `layer`: `azimuth_error_deg` beside `chance_error_deg`, and the balanced
+        `category_accuracy` (0 to 1) beside `chance_accuracy`.
+
+    Raises
+    ------
+    InputError
+        If the model is not one of our networks, or the corpus lacks one of its categories.
+
+    Examples
+    --------
+    >>> scores = ew.decode("thesis", scenes=40)
+    >>> scores["layer"].tolist()
+    ['left_ear', 'right_ear', 'shared', 'what', 'where1', 'where2', 'where3']
+    """
     networks, context = _networks(model), make_context(seed, head, sounds)
     clips = context.corpus.split("eval", networks[0].categories)
     sheet = random_sheet(clips, [1] * scenes, _AZIMUTHS_DEG, generator(seed, "decoding"))

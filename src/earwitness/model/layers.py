@@ -6,6 +6,10 @@ import torch
 from torch import Tensor, nn
 
 
+class FrontEndConvolution(nn.Conv2d):
+    """A convolution that is close to the features themselves. Like an output layer, it is not for Muon to train."""
+
+
 class Convolution(nn.Module):
     """3 × 3 convolutions over time and frequency, the same for both ears. Each halves the frequency axis."""
 
@@ -14,7 +18,7 @@ class Convolution(nn.Module):
         self.planes, size = planes, features // planes
         stages: list[nn.Module] = []
         for inputs, outputs in zip([planes, *channels[:-1]], channels, strict=True):
-            stages += [nn.Conv2d(inputs, outputs, 3, stride=(1, 2), padding=1), nn.ReLU()]
+            stages += [FrontEndConvolution(inputs, outputs, 3, stride=(1, 2), padding=1), nn.ReLU()]
             size = (size + 1) // 2
         self.stages, self.outputs = nn.Sequential(*stages), size * channels[-1]
 

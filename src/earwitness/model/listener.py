@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,13 @@ import numpy as np
 import torch
 
 from earwitness._io.errors import InputError
+from earwitness._io.settings import read_toml
 from earwitness.acoustics.impairments import impair
 from earwitness.acoustics.signals import fitted_to
+from earwitness.acoustics.sofa import load_head
 from earwitness.listeners.protocol import Listener, Model, Percept
 from earwitness.model import runs
-from earwitness.model.config import Config, load_config
+from earwitness.model.config import Config, checksum
 from earwitness.model.ear import Ear, Periphery
 from earwitness.model.resnet import build_network
 from earwitness.model.run_folder import load_weights
@@ -80,7 +82,7 @@ def _record(outputs: dict[str, np.ndarray], name: str, _layer: object, _inputs: 
     outputs[name] = output.transpose(0, 1).numpy()
 
 
-def load_runs(folder: Path, name: str, changes: Mapping[str, Any] | None = None) -> Model:
+def load_runs(folder: Path, name: str) -> Model:
     """The network in a run folder, or the networks in a folder of runs, as one model."""
     found = runs.find_runs(folder)
     provenances = [runs.read_provenance(run) for run in found]
@@ -90,12 +92,20 @@ def load_runs(folder: Path, name: str, changes: Mapping[str, Any] | None = None)
         raise InputError(f"'{folder}' holds copies of one network, which cannot count as independent ones.")
     listeners = []
     for run in found:
-        config = load_config(run / runs.CONFIG, changes)
+        config = Config.checked(read_toml(run / runs.CONFIG), f"'{run / runs.CONFIG}'")
         listeners.append(NetworkListener(run.resolve().name, config))
         load_weights(listeners[-1].network, run)
     if len({each.config.model_copy(update={"seed": 0}) for each in listeners}) > 1:
         raise InputError(f"The runs in '{folder}' differ in more than their seed, so they are not one model.")
     first = provenances[0]
+    provenance = {
+        "weights": " ".join(each["weights_sha256"][:12] for each in provenances),
+        "config": checksum([each.config for each in listeners])[:12],
+        "corpus": " ".join(dict.fromkeys(each["corpus_sha256"][:12] for each in provenances)),
+    }
+    if config.head:
+        with suppress(InputError):  # a run opens without its head, which is asked for when it is heard through
+            provenance["head"] = load_head(config.head).sha256[:12]
     kind = "ResNet-RNN" if config.resnet else "GRU"
     return Model(
         name,
@@ -103,8 +113,5 @@ def load_runs(folder: Path, name: str, changes: Mapping[str, Any] | None = None)
         description=f"a binaural {kind} of {first['parameters']:,} parameters that hears through {config.front_end}, "
         f"trained on the sounds '{first['corpus']}' through the heads {', '.join(dict.fromkeys(first['heads']))}",
         fitted=frozenset(config.fitted),
-        provenance={
-            "weights": " ".join(each["weights_sha256"][:12] for each in provenances),
-            "corpus": first["corpus_sha256"][:12],
-        },
+        provenance=provenance,
     )

@@ -8,19 +8,41 @@ from earwitness._io.files import PathLike, shipped
 from earwitness._io.plugins import build_from_file, is_plugin, plugin_name
 from earwitness.listeners.lesions import USAGE, lesion_model
 from earwitness.listeners.protocol import Listener, Model
+from earwitness.model.runs import PROVENANCE
 
 ModelLike = Model | Listener | PathLike
 
 
 def shipped_models() -> list[str]:
-    folders = (path.name for path in shipped("model_runs").iterdir() if path.is_dir())
-    return sorted({"duplex", *folders} - {"seld"})  # those systems hear four channels
+    """`duplex`, and the shipped folders that are a run or hold runs."""
+    root = shipped("model_runs")
+    records = [*root.glob(f"*/{PROVENANCE}"), *root.glob(f"*/*/{PROVENANCE}")]
+    return sorted({"duplex", *(path.relative_to(root).parts[0] for path in records)})
 
 
 def load_model(model: ModelLike) -> Model:
-    """A shipped model by name, a run folder, a folder of runs, or `my_model.py:build`.
+    """Load a model: one or more independently trained networks, or any other listeners.
 
-    Lesions may follow a name, as in `reference+no_itd`.
+    Parameters
+    ----------
+    model : str, path, Model or Listener
+        `reference`, `resnet`, `thesis` or `duplex`; a run folder; a folder of runs that differ only in their seed;
+        or `my_model.py:build`. Lesions may follow a name, as in `reference+no_itd`.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    InputError
+        If the name is unknown, or a run is unfinished, damaged, a copy of another, or unlike the others.
+
+    Examples
+    --------
+    >>> model = ew.load_model("duplex")
+    >>> len(model.listeners), model.listeners[0].sampling_rate
+    (1, 16000)
     """
     if isinstance(model, Model):
         return model
@@ -51,5 +73,30 @@ def load_model(model: ModelLike) -> Model:
 
 
 def lesion(model: ModelLike, *lesions: str) -> Model:
-    """The model with lesions at test, such as `no_itd` or `plug:left=20`, applied in order."""
+    """A copy of a model with lesions at test.
+
+    Parameters
+    ----------
+    model : str, path, Model or Listener
+        Whatever `load_model` takes.
+    *lesions : str
+        Applied in order. For any model: `no_itd`, `no_ild`, `plug:left=20` (dB), `hearing_loss:500=10,4000=60`
+        (Hz and dB HL), `vocoder:8` (channels) and `head:NAME`. For our networks also `phase_locking:500` (Hz),
+        `broad_filters:2` (times the normal width), `silence:LAYER=0.5` and `no_internal_noise`.
+
+    Returns
+    -------
+    Model
+        Named like `reference+no_itd`. Comparisons pair it with the intact one.
+
+    Raises
+    ------
+    InputError
+        If a lesion is unknown, cannot be read, or acts on a part that the model lacks.
+
+    Examples
+    --------
+    >>> ew.lesion("duplex", "no_itd", "plug:left=20").name
+    'duplex+no_itd+plug:left=20'
+    """
     return lesion_model(load_model(model), "+".join(lesions))

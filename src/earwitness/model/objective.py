@@ -63,9 +63,9 @@ class Batches(torch.utils.data.Dataset[Batch]):
         }
 
 
-def blank_batch(config: Config, dtype: torch.dtype) -> Batch:
-    """Zeros in the shapes of a real batch, for timing a network."""
-    ear, size = Ear(config.ear, config.sampling_rate), config.training.batch_size
+def blank_batch(config: Config, dtype: torch.dtype, size: int | None = None) -> Batch:
+    """Zeros in the shapes of a real batch, for timing and sizing a network."""
+    ear, size = Ear(config.ear, config.sampling_rate), size or config.training.batch_size
     frames, (monaural, binaural) = ear.frames(config.samples), ear.sizes
     widths = {"what": len(config.categories), "kind": 1, "where": len(config.azimuths_deg)}
     features = {"ears": torch.zeros(size, 2, frames, monaural), "brainstem": torch.zeros(size, frames, binaural)}

@@ -37,7 +37,7 @@ class _Environment:
 
 def _environments(config: Config, lengths: list[int]) -> list[_Environment]:
     world, rate = config.world, config.sampling_rate
-    heads = [load_head(name) for name in world.heads]
+    heads = [load_head(name) for name in world.heads_heard]
     rng = generator(config.seed, "environments")
     limit, environments = config.azimuth_limit_deg, []
     for index in range(world.environments):
@@ -131,10 +131,10 @@ class RandomWorld:
         spectra = np.zeros((size, 2, length // 2 + 1), np.complex64)
         azimuths = np.full(present.shape, np.nan)
         for ears, labels, count, level_db in zip(spectra, azimuths, present.sum(axis=1), levels_db[:, 0], strict=True):
-            place = self._environments[rng.integers(len(self._environments))]
-            chosen = rng.permutation(len(place.azimuths_deg))[:count]
-            labels[:count] = place.azimuths_deg[chosen]
-            mix(((next(sources), place.transfers[length][index]) for index in chosen), ears)
+            environment = self._environments[rng.integers(len(self._environments))]
+            chosen = rng.permutation(len(environment.azimuths_deg))[:count]
+            labels[:count] = environment.azimuths_deg[chosen]
+            mix(((next(sources), environment.transfers[length][index]) for index in chosen), ears)
             if rng.random() < world.background_share:
                 # The worst noise is for lone sources: among others they could not be heard at all.
                 snr_db = rng.uniform(world.lowest_snr_db + 15 * (count > 1), 15 + 20 * (count > 1))
@@ -142,7 +142,7 @@ class RandomWorld:
                 colouring *= signals.pascals(level_db - snr_db) / np.sqrt(
                     np.vdot(colouring, colouring) / len(colouring)
                 )
-                mix([(colouring, place.noises[length][rng.integers(_BACKGROUNDS)])], ears)
+                mix([(colouring, environment.noises[length][rng.integers(_BACKGROUNDS)])], ears)
         return Scenes(spectra, samples, azimuths, clips)
 
     def _source_spectra(
@@ -156,15 +156,15 @@ class RandomWorld:
             # Reading a longer or shorter FFT as one of the usual length resamples a sound for free.
             members = np.flatnonzero(speeds == speed)
             waves = np.zeros((len(members), fft.next_fast_len(round(length * speed), real=True)), np.float32)
-            room = round(samples * speed)
+            available = round(samples * speed)
             for wave, member, (pick, place, span, delay, ramp) in zip(
                 waves, members, rng.random((len(members), 5)), strict=True
             ):
                 clip = clips[member]
                 sound = self._sounds[clip] if clip >= 0 else self._synthetic[int(pick * _SYNTHETIC_SOUNDS)]
-                signal = sound.window(round(room * (min(1, 0.05 * 40**span) if short else 1)), place)
+                signal = sound.window(round(available * (min(1, 0.05 * 40**span) if short else 1)), place)
                 # A scene's first source tends to start early, and the others at any time.
-                start = int(delay ** (4 if leads[member] else 1) * (room - len(signal)))
+                start = int(delay ** (4 if leads[member] else 1) * (available - len(signal)))
                 signal = signals.ramped(signal, round(rate * 0.001 * 100**ramp))
                 wave[start : start + len(signal)] = signals.at_level(signal, levels_db[member])
             for member, spectrum in zip(members, signals.fitted_to(fft.rfft(waves), length // 2 + 1), strict=True):

@@ -32,10 +32,38 @@ def train(
 
     Parameters
     ----------
-    config : a preset's name or a TOML file.
-    sounds : a corpus folder; by default the full corpus if it has been fetched, or else the starter set.
-    changes : settings to override, like `{"seed": 2, "training.steps": 1000}`.
-    lesions : lesions that it has from birth.
+    config : str or path
+        A preset (`quick`, `reference`, `resnet`, `thesis` ...) or a TOML file.
+    out : str or path
+        The run folder. A finished run is never overwritten.
+    sounds : str or path, optional
+        A corpus folder; by default the full corpus if it has been fetched, or else the starter set.
+    changes : mapping, optional
+        Settings to override, like `{"seed": 2, "training.steps": 1000}`.
+    lesions : sequence of str
+        Lesions that it has from birth, written as for `lesion`.
+    device : {"auto", "cpu", "cuda"}
+
+    Returns
+    -------
+    Path
+        The run folder, which `load_model` opens.
+
+    Raises
+    ------
+    InputError
+        If a setting is unknown, out of range or without effect; if the training cannot fit in memory, or diverges;
+        or if `out` holds a finished run, or one begun with another config, other sounds or other heads.
+
+    Examples
+    --------
+    `ew.train("quick", "runs/mine")` takes about two minutes. Mistakes are found before it starts:
+
+    >>> try:
+    ...     ew.train("resnet", "runs/mine", changes={"network.spiking": True})
+    ... except ew.InputError as error:
+    ...     print(str(error).partition(", since")[0])
+    In the config 'resnet', network.spiking would not take effect
     """
     from earwitness.acoustics.corpus import load_corpus
 

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from earwitness.model.config import Config, NetworkConfig, ResNetConfig
 from earwitness.model.ear import Ear
+from earwitness.model.layers import FrontEndConvolution
 from earwitness.model.network import BinauralGRU, BinauralNetwork, Output, gru_stack, mean_and_max
 
 
@@ -33,8 +34,8 @@ class _Block(nn.Module):
 class _Convolutions(nn.Module):
     def __init__(self, planes: int, bands: int, config: ResNetConfig) -> None:
         super().__init__()
-        stem = _convolution(planes, config.stem, stride=config.stem_stride)
-        stages = [*stem, _pool(config.stem_pooling), nn.ReLU(inplace=True)]
+        stem = FrontEndConvolution(planes, config.stem, 3, config.stem_stride, padding=1, bias=False)
+        stages = [stem, nn.BatchNorm2d(config.stem), _pool(config.stem_pooling), nn.ReLU(inplace=True)]
         inputs = config.stem
         for outputs, pooling in zip(config.channels, config.pooling, strict=True):
             if config.blocks:

@@ -16,8 +16,9 @@ from filelock import FileLock, Timeout
 from torch import nn
 from torch.utils.data import Dataset
 
-from earwitness._io.errors import InputError
+from earwitness._io.errors import InputError, listed
 from earwitness._io.files import remove_partial_files, sha256, write_text, writing
+from earwitness._io.progress import note
 from earwitness._io.settings import Settings
 from earwitness._io.tables import write_csv
 from earwitness.model import runs
@@ -27,6 +28,9 @@ from earwitness.model.trainer import Batch, fast_dtype, fit
 _CHECKPOINT = "checkpoint.safetensors"
 _LOCK = ".lock"
 _LOCK_WAIT_S = 6  # the renderers of a killed run may take 5 s to notice, and to let go
+_INPUTS = {"corpus_sha256": "other sounds", "heads_sha256": "other heads"}
+#: What changes a run's rounding, but not what it is.
+_ARITHMETIC = ("versions", "threads", "device", "precision")
 Network = TypeVar("Network", bound=nn.Module)
 
 
@@ -42,17 +46,34 @@ def is_empty(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and all(path.name[0] == "." for path in folder.iterdir()))
 
 
-def check_resumable(folder: Path, config: Settings, corpus_sha256: str) -> None:
+def check_resumable(folder: Path, config: Settings, facts: Mapping[str, Any]) -> dict[str, Any]:
+    """The provenance of the run to carry on, if there is one. Its config and its inputs' checksums must be ours."""
     if is_empty(folder):
-        return
+        return {}
     if not (folder / runs.PROVENANCE).is_file():
         raise InputError(f"'{folder}' already holds something else; choose another folder for the run.")
-    provenance = runs.read_provenance(folder)
-    if provenance["finished"]:
+    earlier = runs.read_provenance(folder)
+    if earlier.get("finished", True):
         raise InputError(f"'{folder}' is a finished run, which is never overwritten; choose another folder.")
-    differs = (folder / runs.CONFIG).is_file() and not runs.has_config(folder, config)
-    if differs or provenance["corpus_sha256"] != corpus_sha256:
-        raise InputError(f"'{folder}' is an unfinished run with another config or other sounds; choose another folder.")
+    if not (folder / _CHECKPOINT).is_file():  # it had learned nothing that could be lost or mixed
+        return {}
+    changed = [other for key, other in _INPUTS.items() if earlier.get(key, facts.get(key)) != facts.get(key)]
+    if changed or not runs.has_config(folder, config):
+        other = changed[0] if changed else "another config"
+        raise InputError(f"'{folder}' is an unfinished run with {other}; choose another folder.")
+    return earlier
+
+
+@contextmanager
+def reporting_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:  # torch has no error of its own for a CPU's memory
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "alloc" not in str(error).lower():
+            raise
+        raise InputError(
+            "Training ran out of memory; lower training.batch_size, training.validation_scenes or the network's size."
+        ) from None
 
 
 @contextmanager
@@ -80,6 +101,7 @@ def train_into(
     validate: Callable[[Network], dict[str, float]] | None,
     settings: FitConfig,
     device: torch.device,
+    costly_batches: bool = False,
 ) -> None:
     """Train what `build` gives, and keep its `network`; or carry on an unfinished run of the same config and data.
 
@@ -88,22 +110,29 @@ def train_into(
     libraries = {name: version(name) for name in ("earwitness", "torch", "numpy", "scipy")}
     provenance = {"format_version": runs.FORMAT_VERSION, "finished": False, **facts}
     provenance["versions"] = {"python": platform.python_version(), **libraries}
-    with locked(folder):
-        check_resumable(folder, config, facts["corpus_sha256"])
+    precision = str(fast_dtype(settings, device)).removeprefix("torch.")
+    provenance |= {"threads": torch.get_num_threads(), "device": device.type, "precision": precision}
+    with locked(folder), reporting_lack_of_memory():
+        earlier = check_resumable(folder, config, facts)
+        before = {key: earlier[key] for key in _ARITHMETIC if earlier.get(key, provenance[key]) != provenance[key]}
+        if before:
+            note(f"This run began with other {listed(before)}, so its weights will differ from an unbroken run's.")
+        if stages := [*earlier.get("resumed_from", ()), *filter(None, [before])]:
+            provenance["resumed_from"] = stages
         write_text(folder / runs.PROVENANCE, json.dumps(provenance, indent=2))
         write_config(config, folder)
         with torch.random.fork_rng([]):
             torch.manual_seed(facts["seed"])
             objective = build()
-        history = fit(objective, batches, validate, settings, facts["seed"], folder / _CHECKPOINT, device)
+        history = fit(
+            objective, batches, validate, settings, facts["seed"], folder / _CHECKPOINT, device, costly_batches
+        )
         network = objective.get_submodule("network").cpu().half()
         with writing(folder / runs.WEIGHTS) as scratch:
             scratch.write_bytes(safetensors.torch.save(network.state_dict()))
         write_csv(pd.DataFrame(history.log).round(5), folder / runs.LOG)
         provenance |= {
             "finished": True,
-            "device": device.type,
-            "precision": str(fast_dtype(settings, device)).removeprefix("torch."),
             "steps": history.step,
             "training_seconds": history.seconds,
             "parameters": sum(each.numel() for each in network.parameters()),

@@ -16,7 +16,9 @@ def read_provenance(folder: Path) -> dict[str, Any]:
     try:
         provenance = dict(json.loads((folder / PROVENANCE).read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError):
-        raise InputError(f"The run '{folder}' has no readable {PROVENANCE}.") from None
+        raise InputError(
+            f"The run '{folder}' has no readable {PROVENANCE}; restore it, or move the run away."
+        ) from None
     check_format(provenance.get("format_version"), FORMAT_VERSION, f"The run '{folder}'")
     return provenance
 
@@ -30,7 +32,9 @@ def has_config(folder: Path, config: Settings) -> bool:
 
 def find_runs(folder: Path) -> list[Path]:
     """The folder itself if it is a run, or else the runs inside it; all must be finished and whole."""
-    found = [folder] if (folder / PROVENANCE).is_file() else sorted(p.parent for p in folder.glob(f"*/{PROVENANCE}"))
+    # Any one of its files marks a run, so that none is left out for want of another.
+    within = {path.parent for name in (CONFIG, WEIGHTS, LOG, PROVENANCE) for path in folder.glob(f"*/{name}")}
+    found = [folder] if (folder / PROVENANCE).is_file() else sorted(within)
     if not found:
         raise InputError(f"'{folder}' is not a run folder, and holds none: there is no {PROVENANCE}.")
     for run in found:

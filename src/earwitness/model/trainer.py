@@ -23,6 +23,7 @@ from earwitness._io.files import writing
 from earwitness._io.progress import note, progress
 from earwitness._io.seeds import generator
 from earwitness.model.config import FitConfig
+from earwitness.model.layers import FrontEndConvolution
 from earwitness.model.muon import Muon
 
 Batch = dict[str, Tensor]
@@ -42,15 +43,16 @@ def fast_dtype(settings: FitConfig, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native and device.type == "cpu" and settings.precision == "auto" else torch.float32
 
 
-def _is_hidden_matrix(name: str, weight: Tensor) -> bool:
-    """Kernels count as matrices, unless they have so few inputs that they are part of the front end."""
-    return "output" not in name and (weight.ndim == 2 or (weight.ndim == 4 and weight.shape[1] > 16))
+def _is_hidden_matrix(module: nn.Module, name: str) -> bool:
+    """Kernels count as matrices. The front end and the outputs are not hidden."""
+    in_front = isinstance(module.get_submodule(name.rpartition(".")[0]), FrontEndConvolution)
+    return module.get_parameter(name).ndim > 1 and not in_front and "output" not in name
 
 
 def build_optimisers(module: nn.Module, settings: FitConfig) -> list[torch.optim.Optimizer]:
     """Adam with weight decay; with `muon`, the hidden matrices get orthogonalised updates instead."""
     named = dict(module.named_parameters())
-    hidden = [name for name, p in named.items() if settings.optimiser == "muon" and _is_hidden_matrix(name, p)]
+    hidden = [name for name in named if settings.optimiser == "muon" and _is_hidden_matrix(module, name)]
     others = [p for name, p in named.items() if name not in hidden]
     rate, decay = settings.learning_rate, settings.weight_decay
     groups: list[dict] = [
@@ -106,11 +108,13 @@ def fit(
     seed: int,
     checkpoint: Path,
     device: torch.device,
+    costly_batches: bool = False,
 ) -> History:
     """Train until the last step or an early stop, and leave the best weights in `module`.
 
     The best have the lowest `score` from `validate` or, if it gives none, `loss`; without it, they are the last.
     A checkpoint is written at each validation. Carrying on from it gives what an unbroken run would.
+    `costly_batches` are worth half the cores, on which they are made while the network learns.
     """
     module.to(device)
     optimisers = build_optimisers(module, settings)
@@ -120,7 +124,7 @@ def fit(
     remaining = range(history.step, settings.steps if history.setbacks < settings.patience else 0)
     recent, started, status = [], time.monotonic() - history.seconds, ""
     with (
-        feeding(batches, remaining, device.type == "cuda" or not getattr(batches, "is_cheap", False)) as feed,
+        feeding(batches, remaining, costly_batches or device.type == "cuda") as feed,
         progress("Training", settings.steps, history.step) as advance,
         torch.random.fork_rng([device] if device.type == "cuda" else []),
     ):
@@ -208,5 +212,8 @@ def _restore(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimiz
         for key, value in under(f"optimiser{number}/").items():
             index, name = key.split("/")
             state.setdefault(int(index), {})[name] = value
+        shapes = dict(enumerate(weight.shape for group in optimiser.param_groups for weight in group["params"]))
+        if any(each.ndim and each.shape != shapes.get(index) for index in state for each in state[index].values()):
+            raise InputError(f"The checkpoint '{path}' is of another optimiser; delete it to train from the start.")
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
     return history, under("best/")

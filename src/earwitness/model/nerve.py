@@ -1,0 +1,69 @@
+"""What each auditory nerve tells of a band: its level, frequency, tonality and roughness.
+
+These stages are functional, not physiological, and their constants are our own choices. Each feature ends by being
+shifted and scaled to lie near -1 to 1, where a network learns best. Arrays are `[batch, 2, bands, frames]`.
+"""
+
+import numpy as np
+
+from earwitness.acoustics.signals import THRESHOLD_DB, erb_hz, pascals
+from earwitness.model.cochlea import Bands
+from earwitness.model.config import BAND_RATE
+
+FEATURES = 4
+_THRESHOLD_PA2 = np.float32(pascals(THRESHOLD_DB) ** 2)
+_DYNAMIC_RANGE = np.float32(1e-6)  # 60 dB
+_HALF_AUDIBLE = 10  # times the floor
+_WIDEST_BAND_HZ = 400  # of those in which a frequency is read
+_STEADINESS_OF_NOISE = 0.85  # mean envelope² / power lies between π/4, for a wide band of noise, and 1
+
+
+def adaptation(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The power that a sound's levels are heard against, and the floor under which nothing is heard, in Pa².
+
+    The first is that of its loudest band and frame. The floor is 60 dB below it, plus the threshold of 5 dB SPL.
+    """
+    loudest = power.max(axis=(1, 2, 3), keepdims=True) + _THRESHOLD_PA2
+    return loudest, _THRESHOLD_PA2 + _DYNAMIC_RANGE * loudest
+
+
+def saturated(difference_db: np.ndarray, limit_db: float) -> np.ndarray:
+    """A level difference as it is coded, in dB: limit × tanh(difference / limit)."""
+    return limit_db * np.tanh(difference_db / limit_db)
+
+
+def level_bels(power: np.ndarray, loudest: np.ndarray, error_db: np.ndarray, ild_limit_db: float) -> np.ndarray:
+    """log10(power / loudest), with the gain's error.
+
+    The weaker ear is raised to the saturated difference, or the two ears' levels would give the true ILD away.
+    """
+    weaker_by_db = 10 * np.log10(power.max(axis=1, keepdims=True) / power)
+    gain_db = error_db + (weaker_by_db - saturated(weaker_by_db, ild_limit_db))
+    return np.log10(power * np.exp(gain_db * (np.log(10).item() / 10)) / loudest)
+
+
+def off_centre_hz(phase_advance: np.ndarray, centres_hz: np.ndarray) -> np.ndarray:
+    """The instantaneous frequency, (phase advance in 1 ms) / (2π × 1 ms), less the band's centre."""
+    at_centre = np.exp(-2j * np.pi * centres_hz / BAND_RATE).astype(np.complex64)
+    return np.angle(phase_advance * at_centre) * np.float32(BAND_RATE / 2 / np.pi)
+
+
+def in_half_widths(offset_hz: np.ndarray, centres_hz: np.ndarray) -> np.ndarray:
+    """A distance from the band's centre, in halves of its ERB and up to two of them."""
+    return np.clip(offset_hz * (2 / np.minimum(erb_hz(centres_hz), _WIDEST_BAND_HZ)), -2, 2)
+
+
+def monaural_features(
+    bands: Bands, level: np.ndarray, floor: np.ndarray, centres_hz: np.ndarray, frequency_error_erb: np.ndarray
+) -> list[np.ndarray]:
+    """Level, frequency, tonality and roughness. All but the level fade to 0 as a band nears the floor.
+
+    Tonality is |autocorrelation at 5 ms| / power, which is 1 for a tone. Roughness is how far
+    mean(envelope)² / power, which is 1 for a steady envelope, falls short of that of noise.
+    """
+    power = bands.power + floor
+    audibility = bands.power / (power + _HALF_AUDIBLE * floor)
+    frequency = in_half_widths(off_centre_hz(bands.phase_advance, centres_hz), centres_hz) + 2 * frequency_error_erb
+    tonality = bands.periodicity / power
+    roughness = _STEADINESS_OF_NOISE - bands.envelope**2 / power
+    return [level / 1.5 + 1.5, frequency * audibility, (tonality - 0.5) * 2 * audibility, roughness * 4 * audibility**2]

@@ -1,0 +1,86 @@
+import re
+import shutil
+
+import numpy as np
+import pytest
+from conftest import ROOT
+
+import earwitness as ew
+from earwitness.model.config import Config, checksum, load_config
+from earwitness.model.ear import Ear
+
+RESNET = ROOT / "model_runs" / "resnet" / "seed1"
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"training.setps": 5}, "did you mean 'steps'"),
+        ({"training.steps": "many"}, "training.steps"),
+        ({"azimuth_step_deg": 7}, "must divide"),
+        ({"network.silenced": [["were", 1]]}, "did you mean 'where'"),
+        ({"training.validation_scenes": 10**9}, "at most 1,000,000"),
+        ({"seed": 10**30}, "seed"),
+        ({"sampling_rate": 44_100}, "use 44000"),
+        ({"sampling_rate": 96_000}, "lower sampling_rate to 48000"),
+    ],
+)
+def test_a_mistake_in_a_config_is_named(changes, message):
+    with pytest.raises(ew.InputError, match=message):
+        load_config("quick", changes)
+
+
+def test_a_cochlea_with_gaps_is_refused_and_the_advice_closes_them(case):
+    case(22)
+    with pytest.raises(ew.InputError, match="deaf between") as refusal:
+        load_config("48k.toml")
+    config = load_config("48k.toml", {"ear.bands": int(re.search(r"ear.bands to (\d+)", str(refusal.value))[1])})
+    tones = np.sin(2 * np.pi * np.arange(4000, 20_001, 100)[:, None, None] * np.arange(1920) / 48_000, dtype="f")
+    power = Ear(config.ear, 48_000).receive(tones.repeat(2, axis=1)).power.sum(axis=(1, 2, 3))
+    assert np.ptp(10 * np.log10(power)) < 6
+
+
+def test_the_grus_settings_are_refused_for_a_resnet(case):
+    case(29)
+    with pytest.raises(ew.InputError, match=r"network.shared_widths, network.spiking would not take effect"):
+        load_config("config.toml")
+
+
+@pytest.mark.parametrize(
+    ("base", "name", "value", "others"),
+    [
+        ("resnet", "network.convolution", [], {}),
+        (RESNET / "config.toml", "network.convolution", [], {}),
+        ("resnet", "ear.noise.phase_rad", 1, {}),
+        ("thesis", "ear.bands", 64, {}),
+        ("thesis", "world.room_share", 0, {}),
+        ("thesis", "world.heads", ["kemar", "surrey"], {}),
+        ("quick", "world.pair_repeats", 2, {}),
+        ("quick", "network.what_widths", [8], {"network.pathways": "shared"}),
+        ("quick", "world.longest_rt60_s", 1, {"world.room_share": 0}),
+        ("quick", "ear.noise.level_db", 1, {"ear.noise.scale": 0}),
+    ],
+)
+def test_a_setting_without_effect_is_refused_unless_it_is_inherited(base, name, value, others):
+    inherited = load_config(base, others)
+    for change in (lambda: load_config(base, others | {name: value}), lambda: inherited.changed({name: value})):
+        with pytest.raises(ew.InputError, match=f"{name} would not take effect"):
+            change()
+
+
+def test_a_stored_run_opens_whatever_it_lists_and_its_checksum_follows_only_what_it_says(tmp_path):
+    path = shutil.copytree(RESNET, tmp_path / "run") / "config.toml"
+    text, provenance = path.read_text(), ew.load_model(RESNET).provenance
+    path.write_bytes(("# a comment\n" + text.replace("impairments = []\n", "")).replace("\n", "\r\n").encode())
+    assert ew.load_model(path.parent).provenance == provenance
+    for old, new in [("spiking = false", "spiking = true"), ("seed = 1", "seed = 7"), ('"mass"', '"peaks"')]:
+        path.write_text(text.replace(old, new))
+        assert ew.lesion(path.parent, "no_itd").provenance["config"] != provenance["config"]
+
+
+def test_a_setting_that_a_later_release_adds_changes_no_checksum():
+    class Later(Config):
+        elevations: int = 1
+
+    config = load_config("reference")
+    assert checksum([Later(**config.model_dump())]) == checksum([config])
