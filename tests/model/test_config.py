@@ -19,7 +19,7 @@ RESNET = ROOT / "model_runs" / "resnet" / "seed1"
         ({"training.steps": "many"}, "training.steps"),
         ({"azimuth_step_deg": 7}, "must divide"),
         ({"network.silenced": [["were", 1]]}, "did you mean 'where'"),
-        ({"training.validation_scenes": 10**9}, "at most 1,000,000"),
+        ({"training.validation_scenes": 10**9}, "at most 100,000"),
         ({"seed": 10**30}, "seed"),
         ({"sampling_rate": 44_100}, "use 44000"),
         ({"sampling_rate": 96_000}, "lower sampling_rate to 48000"),

@@ -65,7 +65,7 @@ def test_a_run_resumes_only_through_the_same_heads_and_records_other_arithmetic(
     "changes, culprit",
     [
         ({"training.batch_size": 4096, "duration_s": 10}, "training.batch_size"),
-        ({"training.validation_scenes": 1_000_000}, "training.validation_scenes"),
+        ({"training.validation_scenes": 100_000, "duration_s": 10}, "training.validation_scenes"),
         ({"network.shared_widths": [2048] * 12}, "the network's widths"),
     ],
 )

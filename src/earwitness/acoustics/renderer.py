@@ -1,7 +1,7 @@
 """Scenes as binaural audio."""
 
 from functools import lru_cache
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +48,7 @@ class Renderer:
     """
 
     def __init__(self, sampling_rate: int, head: PathLike = "kemar") -> None:
-        if not (isinstance(sampling_rate, Real) and 4000 <= sampling_rate <= 192_000 and sampling_rate % 1 == 0):
+        if not 4000 <= sampling_rate <= 192_000 or sampling_rate % 1:
             raise InputError(f"The sampling rate must be a whole number from 4,000 to 192,000 Hz, not {sampling_rate}.")
         self.sampling_rate, self.head = int(sampling_rate), head
         self._clip = lru_cache(maxsize=1024)(self._load_clip)

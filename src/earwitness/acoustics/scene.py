@@ -22,7 +22,7 @@ def _check_numbers(part: object, *optional: str, **ranges: tuple[float, float]) 
         if (given := getattr(part, name)) is None and name in optional:
             continue
         try:
-            number = float(given)  # type: ignore[arg-type]
+            number = float(given)
         except (TypeError, ValueError):
             number = nan
         if not low <= number <= high:

@@ -43,9 +43,9 @@ def hear(listener: Listener, audio: np.ndarray, seeds: np.ndarray) -> Percept:
         return np.einsum("wb,wb...->b...", shares, values.reshape(*shares.shape, *values.shape[1:]))
 
     parts = Percept.combine(percepts, np.concatenate).parts()
-    azimuth = parts.pop("azimuth_deg", None)
-    mean = None if azimuth is None else Directions.from_vectors(average(Directions(azimuth).vectors))
-    return Percept(mean and mean.azimuth_deg, **{name: average(values) for name, values in parts.items()})
+    if (azimuth := parts.pop("azimuth_deg", None)) is not None:
+        azimuth = Directions.from_vectors(average(Directions(azimuth).vectors)).azimuth_deg
+    return Percept(azimuth, **{name: average(values) for name, values in parts.items()})
 
 
 def _batches(scenes: Sequence[Scene]) -> Iterator[range]:

@@ -24,7 +24,7 @@ _PRESETS = shipped("model", "presets")
 BAND_RATE = 1000
 #: Between bands' centres. At the first they all but cease to overlap; the second is as in the reference.
 _WIDEST_SPACING_HZ, _GOOD_SPACING_HZ = 970, 750
-_MOST_BANDS, _MOST_VALIDATION_SCENES = 128, 1_000_000
+_MOST_BANDS, _MOST_VALIDATION_SCENES = 128, 100_000
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Decibels = Annotated[float, Field(ge=0, le=30)]

@@ -1,6 +1,7 @@
 """Refusing a training that cannot fit in memory, before the system ends it without a word."""
 
 import os
+import sys
 from math import comb, inf
 
 import torch
@@ -16,15 +17,20 @@ _BYTES_A_PAIR = 100
 
 
 def _capacity() -> float:
-    """Windows has no `sysconf`, but there an allocation fails in time, which `reporting_lack_of_memory` reports."""
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else inf
+    """The machine's memory, or less under `ulimit -v`. On Windows an allocation fails in time, and is reported."""
+    if sys.platform == "win32":
+        return inf
+    import resource
+
+    allowed = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return min(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), allowed if allowed > 0 else inf)
 
 
 def _refuse_above_capacity(needs: dict[str, float]) -> None:
     if sum(needs.values()) > _capacity():
         raise InputError(
-            f"This training needs at least {sum(needs.values()) / 1e9:,.0f} GB of memory, and the machine has "
-            f"{_capacity() / 1e9:,.0f}; lower {max(needs, key=needs.__getitem__)}, or duration_s."
+            f"This training needs at least {sum(needs.values()) / 1e9:,.1f} GB of memory, and can have "
+            f"{_capacity() / 1e9:,.1f}; lower {max(needs, key=needs.__getitem__)}, or duration_s."
         )
 
 

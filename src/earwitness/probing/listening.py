@@ -116,6 +116,6 @@ def _sources_in(
     elif mean.azimuth_deg is not None:
         answers = Directions([each.parts()["azimuth_deg"] for each in percepts])
         azimuths = Directions.from_vectors(answers.vectors.mean(axis=0)).azimuth_deg
-    likeliest = [] if mean.category_scores is None else np.argsort(-mean.category_scores[0])
+    likeliest = np.empty(0, int) if mean.category_scores is None else np.argsort(-mean.category_scores[0])
     categories = [listener.categories[index] for index in likeliest[: 1 if count is None else int(count)]]
     return sorted(round(float(each), 1) for each in azimuths), categories
