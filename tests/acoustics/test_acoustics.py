@@ -271,3 +271,12 @@ def test_diffuse_noise_is_coherent_at_low_frequencies_only():
     noise = np.fft.irfft(diffuse_spectrum(ew.load_head(), 64_000, 16_000, np.random.default_rng(0)))
     hertz, coherence = signal.coherence(*noise, 16_000)
     assert coherence[(hertz > 50) & (hertz < 150)].mean() > 0.6 > 0.1 > coherence[hertz > 2000].mean()
+
+
+def test_a_reflection_comes_from_the_wall_that_a_turned_listener_has_at_the_right():
+    """Turned right by 90 degrees, the listener has the back wall 1.5 m to the right, and all others far away."""
+    room = ew.Room(size_m=(30, 30, 30), position=(0.05, 0.5, 0.5), distance_m=1, facing_deg=90, rt60_s=2)
+    response = room.impulse_responses(ew.load_head(), np.array([0.0]), 0.0, 16_000, longest_s=0.05)[0]
+    delay = round((np.hypot(3, 1) - 1) / 343 * 16_000)
+    left, right = level_db(response[:, delay + 10 : delay + 60])
+    assert right - left > 6

@@ -11,7 +11,7 @@ from conftest import TINY
 import earwitness as ew
 from earwitness.acoustics.corpus import load_corpus
 from earwitness.model import memory, trainer
-from earwitness.model.config import load_config
+from earwitness.model.config import FitConfig, load_config
 from earwitness.model.objective import Batches
 from earwitness.model.pair_world import PairWorld
 from earwitness.model.random_world import RandomWorld
@@ -177,3 +177,19 @@ def test_the_thesis_design_has_51300_scenes_split_80_to_20():
     world = PairWorld(config, load_corpus("starter"))
     assert world.validation_batches() == -(-10_260 // 32)
     assert len(world.scenes("train", config.training.validate_every - 1).spectra) == 41_040 % 32
+
+
+def test_the_weights_that_validated_best_are_the_ones_kept(tmp_path):
+    class Climber(torch.nn.Linear):
+        def forward(self, batch):
+            return {"loss": -self.weight.sum()}
+
+    module, weights, losses = Climber(1, 1), [], iter([3.0, 1.0, 2.0, 4.0])
+
+    def validate(module):
+        weights.append(module.weight.item())
+        return {"loss": next(losses)}
+
+    settings = FitConfig(steps=4, validate_every=1)
+    trainer.fit(module, [{}] * 4, validate, settings, 0, tmp_path / "checkpoint", torch.device("cpu"))
+    assert module.weight.item() == weights[1] < weights[2]
