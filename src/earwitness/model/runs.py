@@ -24,7 +24,9 @@ def has_config(folder: Path, config: Settings) -> bool:
 
 def find_runs(folder: Path) -> list[Path]:
     """The folder itself if it is a run, or else the runs inside it; all must be finished and whole."""
-    found = [folder] if (folder / PROVENANCE).is_file() else sorted(p.parent for p in folder.glob(f"*/{PROVENANCE}"))
+    # Any one of its files marks a run, so that none is left out for want of another.
+    within = {path.parent for name in (CONFIG, WEIGHTS, LOG, PROVENANCE) for path in folder.glob(f"*/{name}")}
+    found = [folder] if (folder / PROVENANCE).is_file() else sorted(within)
     if not found:
         raise InputError(f"'{folder}' is not a run folder, and holds none: there is no {PROVENANCE}.")
     for run in found:

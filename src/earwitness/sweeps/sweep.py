@@ -241,9 +241,11 @@ def _cost(jobs: Sequence[Job], waiting: Sequence[Job]) -> dict[str, Any]:
 def _seconds_a_scene(config: Config) -> float:
     import torch
 
+    from earwitness.model.memory import check_fits_in_memory
     from earwitness.model.objective import Objective, blank_batch
     from earwitness.model.trainer import build_optimisers, fast_dtype, take_step
 
+    check_fits_in_memory(config, fast_dtype(config.training, torch.device("cpu")), 0)
     threads, times = torch.get_num_threads(), []
     torch.set_num_threads(max(1, threads // 2))
     with torch.random.fork_rng([]):

@@ -169,7 +169,7 @@ def build_scene(
             stimulus.onset_s,
             # An absent target is made inaudible, so that the masker lasts as long as with it.
             stimulus.level_db if target_present else -200.0,
-            elevation,
+            0.0 if azimuth is None and not stimulus.shift_deg else elevation,
             itd,
             ild,
         )
