@@ -46,6 +46,7 @@ from .tasks.pointing import Point as Point
 from .tasks.marking import PointToEach as PointToEach
 from .tasks.pointing import lateral_error as lateral_error
 from .tasks.measures import means as means
+from .tasks.sphere import PointOnSphere as PointOnSphere
 from .tasks.trial_table import crossed as crossed
 from .trials.reader import read_trials as read_trials
 

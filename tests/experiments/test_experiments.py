@@ -23,7 +23,6 @@ from earwitness.tasks.thresholds import rising_thresholds
 from earwitness.trials.responses import answered
 
 GRID = np.arange(-90, 91, 5.0)
-THRESHOLD_IN_SDS = ndtri(0.5**0.5) * 2**0.5  # of two noisy intervals, at 70.7% correct
 
 
 class Oracle(ew.Listener):
@@ -99,7 +98,7 @@ def test_minimum_audible_angle_gives_back_a_set_noise():
     measures = told(
         "minimum_audible_angle", lambda scene: ew.Percept(scene.sources[0].azimuth_deg / 2 + rng.normal(0, 2)), 4
     )
-    assert measures["maa"].to_numpy() == pytest.approx(4 * THRESHOLD_IN_SDS, rel=0.2)
+    assert measures["maa"].to_numpy() == pytest.approx(4 * ndtri(0.75) * 2**0.5, rel=0.2)
 
 
 def test_itd_threshold_gives_back_a_set_itd_noise_from_the_audio():
@@ -113,7 +112,7 @@ def test_itd_threshold_gives_back_a_set_itd_noise_from_the_audio():
         return (itd_us + rng.normal(0, 40, len(audio))) / 10
 
     thresholds = heard(ew.make_model(noisy_itd, 4000, check_sides=False), "itd_threshold", 2)["log_itd_threshold"]
-    assert np.exp(thresholds.mean()) == pytest.approx(40 * THRESHOLD_IN_SDS, rel=0.12)
+    assert np.exp(thresholds.mean()) == pytest.approx(40 * ndtri(0.794) * 2**0.5, rel=0.12)
 
 
 def test_a_listener_who_uses_only_the_ild_gets_weights_of_0_and_1():
@@ -151,7 +150,7 @@ def test_precedence_for_a_listener_who_follows_the_lead_but_can_hear_both():
 
 def test_bandwidth_for_a_listener_who_errs_only_on_tones():
     measures = told(
-        "bandwidth", lambda s: ew.Percept(s.sources[0].azimuth_deg + 15 * isinstance(s.sources[0].sound, ew.Tone)), 0.2
+        "bandwidth", lambda s: ew.Percept(s.sources[0].azimuth_deg - 15 * isinstance(s.sources[0].sound, ew.Tone)), 0.2
     )
     assert measures["rms_error"].tolist() == [15, 0, 0, 0, 0, 0, 0]
 
@@ -200,7 +199,7 @@ def test_a_threshold_is_not_lost_when_large_differences_are_heard_reversed():
     trials = ew.crossed(200, listener=["a"], level=[5, 10, 20, 40, 80, 160], target_choice=["left"])
     chance = np.where(trials["level"] > 100, 0.2, ndtr(trials["level"] / 30))
     trials["response_choice"] = np.where(np.random.default_rng(0).random(len(trials)) < chance, "left", "right")
-    assert rising_thresholds(trials, "level", []).item() == pytest.approx(30 * ndtri(0.5**0.5), rel=0.2)
+    assert rising_thresholds(trials, "level", [], 0.5**0.5).item() == pytest.approx(30 * ndtri(0.5**0.5), rel=0.2)
 
 
 def test_sources_are_matched_by_the_hungarian_method():

@@ -111,7 +111,9 @@ class Renderer:
             raise UnavailableError(f"A sound at {lowest:g} Hz cannot be played at a sampling rate of {rate} Hz.")
         elif isinstance(sound, Noise):
             rng = generator(*seed) if sound.token is None else generator("token", *seed[:-1], sound.token)
-            signal = signals.noise(samples, rate, rng, sound.low_hz, sound.high_hz, sound.slope_db_per_octave)
+            signal = signals.noise(
+                samples, rate, rng, sound.low_hz, sound.high_hz, sound.slope_db_per_octave, sound.equalising
+            )
         else:
             signal = signals.tone(sound.frequency_hz, samples, rate, generator(*seed).uniform(0, 2 * np.pi))
         if source.onset_s + len(signal) / rate > LONGEST_S:

@@ -69,6 +69,8 @@ class Noise:
         0 is white, and -3 pink.
     token : int, optional
         Sources of a scene with the same token play the same noise, as a sound and its echo do.
+    equalising : bool
+        Whether every auditory filter gets the same power before the slope, as in threshold-equalising noise.
 
     Raises
     ------
@@ -85,6 +87,7 @@ class Noise:
     high_hz: float = inf
     slope_db_per_octave: float = 0.0
     token: int | None = None
+    equalising: bool = False
 
     def __post_init__(self) -> None:
         _check_numbers(self, low_hz=(0, 1e6), high_hz=(2, inf), slope_db_per_octave=(-48, 48))

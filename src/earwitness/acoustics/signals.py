@@ -46,15 +46,16 @@ def noise(
     low_hz: float = 50.0,
     high_hz: float = np.inf,
     slope_db_per_octave: float = 0.0,
+    equalising: bool = False,
 ) -> np.ndarray:
-    """Gaussian noise with steep band edges; a slope of -3 makes it pink."""
+    """Gaussian noise with steep band edges. A slope of -3 makes it pink; `equalising` gives each ERB equal power."""
     # At least four components fall in the band, however narrow it is.
     length = fft.next_fast_len(max(samples, int(4 * sampling_rate / max(high_hz - low_hz, 1.0))), real=True)
     frequencies = fft.rfftfreq(length, 1 / sampling_rate).astype(np.float32)
     band = np.flatnonzero((frequencies >= max(low_hz, 1.0)) & (frequencies <= high_hz))
     spectrum = np.zeros(len(frequencies), np.complex64)
     spectrum[band] = white_spectrum(band.shape, rng) * (frequencies[band] / 1000) ** (slope_db_per_octave / 6)
-    return fft.irfft(spectrum, length)[:samples]
+    return fft.irfft(spectrum / np.sqrt(erb_hz(frequencies)) if equalising else spectrum, length)[:samples]
 
 
 def ramped(signal: np.ndarray, ramp_samples: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 from earwitness import space
 from earwitness.acoustics.scene import PINK, Scene, Source
 from earwitness.experiments.experiment import Context, Experiment
-from earwitness.tasks.pointing import FRONT_ERROR, SIDE_MINUS_FRONT, Point
+from earwitness.tasks.pointing import FRONT_BACK, FRONT_ERROR, SIDE_MINUS_FRONT, Point
 from earwitness.tasks.trial_table import crossed
 
 TARGETS_DEG = space.steps(-90, 90, 15)
@@ -29,7 +29,7 @@ EXPERIMENT = Experiment(
     title="Front against side",
     citation="Lladó et al. (2022). Predicting perceptual transparency of head-worn devices.",
     protocol="A 250 ms pink noise came from one of 13 loudspeakers between −90° and 90°, and the listener named one "
-    "of 18 around the circle. Rear answers are mirrored to the front for people and models alike. The front is "
+    "of 18 around the circle. The errors are lateral, and front-back confusions are counted apart. The front is "
     "up to 30° and the sides are 60° to 90°.",
     assumptions=("People's errors in front are close to the floor that loudspeakers 15° apart set.",),
     design=design,
@@ -37,7 +37,7 @@ EXPERIMENT = Experiment(
     answers={"response_azimuth": _ANSWER},
     measures=_ANSWER.measures,
     panels=_ANSWER.panels(),
-    contrasts=(SIDE_MINUS_FRONT, FRONT_ERROR),
+    contrasts=(SIDE_MINUS_FRONT, FRONT_ERROR, FRONT_BACK),
     error_measures=("mean_error",),
     confusions=("azimuth",),
     highest_hz=16_000,

@@ -14,8 +14,8 @@ from earwitness.tasks.trial_table import crossed
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
-    octaves, targets = [0, 0.05, 0.1, 0.167, 0.333, 1, 2], space.steps(-75, 75, 15)
-    return crossed(context.repeats(5), octaves=octaves, centre_hz=[250, 2000, 4000], target_azimuth=targets)
+    octaves, targets = [0, 0.05, 0.1, 0.167, 0.333, 1, 2], space.steps(0, 90, 15)
+    return crossed(context.repeats(8), octaves=octaves, centre_hz=[250, 2000, 4000], target_azimuth=targets)
 
 
 def stimulus(trial: Any, context: Context) -> Scene:
@@ -38,7 +38,8 @@ EXPERIMENT = Experiment(
     "which the listener named. The RMS error is averaged over centre frequencies.",
     assumptions=(
         "The sounds last 200 ms, with 20 ms ramps.",
-        "The loudspeakers are 15° apart; targets lie within 75° of ahead and answers within 90°.",
+        "The loudspeakers are 15° apart. Targets lie in one frontal quarter, which could not be checked against the "
+        "paper, and answers anywhere in front.",
     ),
     design=design,
     stimulus=stimulus,

@@ -122,9 +122,22 @@ class Experiment:
     def scored_measures(self) -> tuple[str, ...]:
         return self.scored or (self.panels[0].measure,)
 
+    @property
+    def response_columns(self) -> list[str]:
+        return [name for column, answer in self.answers.items() for name in (column, *answer.also)]
+
     def measure(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """Each listener's measures, without the missed trials."""
+        """Each listener's measures, without the missed trials.
+
+        A network that `stands_for` several people, through each one's ears, has the mean of its measures as each.
+        """
         trials = scored(trials)
+        if "stands_for" in trials:
+            each = self.measure(
+                trials.assign(listener=trials["listener"] + "\t" + trials["stands_for"]).drop(columns="stands_for")
+            )
+            each["listener"] = each["listener"].str.replace("\t.*", "", regex=True)
+            return each.groupby(["listener", *KEY], as_index=False, sort=False)["value"].mean()
         table = self.measures(trials.reset_index(drop=True)) if len(trials) else pd.DataFrame()
         table = table.reindex(columns=["listener", *KEY, "value"]).dropna(subset="value")
         return table.astype(dict.fromkeys(["listener", *KEY], "str")).fillna({"cell": ""}).reset_index(drop=True)

@@ -31,7 +31,9 @@ def stimulus(trial: Any, context: Context) -> list[Scene]:
 
 
 def measures(trials: pd.DataFrame) -> pd.DataFrame:
-    fitted = rising_thresholds(trials, "separation_deg", ["reference_deg", "frequency_hz"]).rename("maa").reset_index()
+    fitted = (
+        rising_thresholds(trials, "separation_deg", ["reference_deg", "frequency_hz"], 0.75).rename("maa").reset_index()
+    )
     return pd.concat(
         [means(fitted, fitted["reference_deg"], maa=fitted["maa"]), means(trials, "all", mistakes=~is_correct(trials))]
     )
@@ -43,8 +45,9 @@ EXPERIMENT = Experiment(
     citation="Mills (1958), as digitised by Saddler & McDermott (2024), doi:10.1038/s41467-024-54700-5.",
     protocol="Two tones of 250, 500 or 750 Hz came from within 10° of a reference direction on either side, and the "
     "listener said whether the second was left or right of the first. The threshold is the separation that gives "
-    "70.7% correct, averaged over frequency.",
+    "75% correct, averaged over frequency.",
     assumptions=(
+        "The criterion of 75% could not be checked against the paper.",
         "The tones last 1 s, with 70 ms ramps.",
         "A threshold beyond the separations tried is held at 0.3° or 32°.",
     ),

@@ -12,7 +12,7 @@ CATEGORIES = ("speech", "nature", "music", "human", "urban")
 #: What each source adds to the sum of direction scores, in a listener whose readout is `mass`.
 MASS_OF_A_SOURCE = 1.5
 
-Ability = Literal["azimuth", "directions", "categories", "features"]
+Ability = Literal["azimuth", "elevation", "directions", "categories", "features"]
 Readout = Literal["peaks", "mass", "highest"]
 
 

@@ -5,11 +5,20 @@ from collections.abc import Callable
 import numpy as np
 
 from earwitness import space
-from earwitness.listeners.protocol import MASS_OF_A_SOURCE, Listener
+from earwitness.listeners.protocol import MASS_OF_A_SOURCE, Listener, Percept
 
 _TRIM = 0.42
 _SHARPNESS = 1.15
 _REACH_DEG = 55
+
+
+def direction_heard(percept: Percept, listener: Listener, options: space.Directions | None = None) -> space.Directions:
+    """The one direction heard in each sound, with a NaN elevation if the listener reports none."""
+    azimuth = percept.azimuth_deg
+    if azimuth is None:
+        scores = percept.parts()["direction_scores"]
+        azimuth = strongest_directions(scores, np.ones(len(scores), int), listener)[:, 0]
+    return space.Directions(azimuth, np.nan)
 
 
 def strongest_directions(scores: np.ndarray, counts: np.ndarray, listener: Listener) -> np.ndarray:

@@ -91,12 +91,13 @@ def _caveats(session: Session, listener: Listener) -> list[str]:
         found.append(f"it hears nothing above {listener.sampling_rate / 2000:g} kHz")
     grid = listener.azimuths_deg if len(listener.azimuths_deg) else np.array([-90, 90])
     limits = f"its range of {grid[0]:g}° to {grid[-1]:g}°".replace("-", "−")
-    options = [each for answer in experiment.answers.values() for each in getattr(answer, "options_deg", None) or ()]
+    options = [np.ravel(o)[0] for each in experiment.answers.values() for o in getattr(each, "options_deg", None) or ()]
     targets = padded(session.sheet["target_azimuth"]) if "target_azimuth" in session.sheet else np.empty(0)
     for what, values in [("targets", targets), ("response options", options)]:
         if not listener.full_circle and np.any((np.asarray(values) < grid[0]) | (np.asarray(values) > grid[-1])):
             found.append(f"some {what} lie outside {limits}")
     reasons = {answer.obstacle(listener) for answer in experiment.answers.values()}
+    found += filter(None, (answer.caveat(listener) for answer in experiment.answers.values()))
     return found + [f"some measures are left out, as {reason}" for reason in sorted(filter(None, reasons))]
 
 

@@ -126,8 +126,8 @@ def _write(session: Session, context: Context, sampling_rate: int, folder: Path)
         "scale": context.scale,
     }
     front |= {"listener": "", **{f"file_{n + 1}" if n else "file": names[n::sounds] for n in range(sounds)}}
-    sheet = session.sheet.assign(**front, **dict.fromkeys(experiment.answers, ""))
-    write_csv(sheet[[*front, *session.sheet.columns, *experiment.answers]], folder / "trials.csv")
+    sheet = session.sheet.assign(**front, **dict.fromkeys(experiment.response_columns, ""))
+    write_csv(sheet[[*front, *session.sheet.columns, *experiment.response_columns]], folder / "trials.csv")
     lines = [
         f"  {c}{' (optional)' * answer.optional}: {answer.instruction()}\n" for c, answer in experiment.answers.items()
     ]
@@ -182,7 +182,11 @@ def read_sheets(
 
 def _filled(table: pd.DataFrame, experiment: Experiment, reading: Reading) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The design is taken from the sheet, so that it is scored as it was heard, whatever corpus is here."""
-    own = [name for name in table if name not in (*_BOOKKEEPING, *experiment.answers) and not name.startswith("file")]
+    own = [
+        name
+        for name in table
+        if name not in (*_BOOKKEEPING, *experiment.response_columns) and not name.startswith("file")
+    ]
     sheet = experiment.with_targets_read(pd.DataFrame({name: _typed(table[name]) for name in ["trial", *own]}))
     try:
         missing = set(make_sheet(experiment, Context(scale=0.01)).columns) - set(sheet)
@@ -196,7 +200,7 @@ def _filled(table: pd.DataFrame, experiment: Experiment, reading: Reading) -> tu
             answers[column] = answer.parse(table[column], reading.options)
             if column == "response_azimuth" and "target_azimuth" in sheet:
                 check_scales(sheet["target_azimuth"], answers[column], reading.options)
-            answers[column] = answer.allowed(answers[column])
+            answers |= {name: answer.parse_also(table[name], reading.options) for name in answer.also if name in table}
         elif not answer.optional:
             raise InputError(f"The sheet for '{experiment.name}' has no answers under '{column}'.")
     listeners = (
@@ -208,6 +212,8 @@ def _filled(table: pd.DataFrame, experiment: Experiment, reading: Reading) -> tu
     answers = {column: values.array for column, values in answers.items()}
     sheet = sheet.assign(_missed=missed).reset_index(drop=True)
     trials = answered(experiment, sheet, answers, listeners.array)
+    for column in answers.keys() & experiment.answers.keys():
+        trials = experiment.answers[column].allowed(trials, column)
     trials["response_status"] = trials["response_status"].mask(trials.pop("_missed"), MISSED)
     sheet = sheet.drop(columns="_missed").drop_duplicates("trial").sort_values("trial", ignore_index=True)
     return sheet, trials.sort_values(["listener", "trial"], ignore_index=True)

@@ -11,7 +11,9 @@ from earwitness.acoustics.corpus import corpus_is_fetched
 from earwitness.acoustics.sofa import MIRRORED, PUBLIC_HEADS
 from earwitness.studies.study import all_studies
 
-_CORPUS_DOWNLOAD_BYTES = 720 * 2**20  # the originals alone, as archives hold more; the clips cut from them take a tenth of that
+_CORPUS_DOWNLOAD_BYTES = (
+    720 * 2**20
+)  # the originals alone, as archives hold more; the clips cut from them take a tenth of that
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def bandwidth(folder: Path) -> pd.DataFrame:
 def noise(folder: Path) -> pd.DataFrame:
     table = _table(folder, "saddler", "fn_eval")
     table = table[np.isfinite(table["snr"])]
-    return means(table, table["snr"], error=table["deg_azim_err"])
+    return means(table, table["snr"], error=table["deg_azim_err"], elevation_error=table["deg_elev_err"])
 
 
 def peer_curves(file: Path, network: str = BEST_PEER) -> pd.DataFrame:

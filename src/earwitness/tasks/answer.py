@@ -16,7 +16,7 @@ from earwitness.tasks.measures import Contrast, Panel
 
 Null = Literal["guesser", "always_ahead", "marks_everything"]
 NULL_LISTENERS: tuple[Null, ...] = get_args(Null)
-Values = np.ndarray | Sequence
+Values = np.ndarray | Sequence | space.Directions
 _LACKING = {
     "azimuth": "it reports no directions",
     "directions": "it gives no scores over directions, so it cannot report several sources",
@@ -59,6 +59,8 @@ class Answer(ABC):
 
     optional: bool = field(default=False, kw_only=True)
     needs: ClassVar[Ability] = "azimuth"
+    #: The columns that it fills besides its own.
+    also: ClassVar[tuple[str, ...]] = ()
     #: The settings of `Coding` that say how it is written.
     codings: ClassVar[tuple[str, ...]] = ()
     #: Whether an empty answer can mean that nothing was heard.
@@ -67,6 +69,10 @@ class Answer(ABC):
     def obstacle(self, listener: Listener) -> str | None:
         """Why this listener cannot give this answer, if it cannot."""
         return None if self.needs in listener.abilities else _LACKING[self.needs]
+
+    def caveat(self, listener: Listener) -> str | None:
+        """Where this listener can give only a part of this answer."""
+        return None
 
     @abstractmethod
     def decide(self, block: Block) -> Values:
@@ -84,9 +90,12 @@ class Answer(ABC):
         """The targets of a sheet of ours, from text."""
         return cells
 
-    def allowed(self, answers: pd.Series) -> pd.Series:
-        """Answers that were given elsewhere, held to the options."""
-        return answers
+    def parse_also(self, cells: pd.Series, coding: Coding) -> pd.Series:
+        return self.parse(cells, coding)
+
+    def allowed(self, trials: pd.DataFrame, column: str) -> pd.DataFrame:
+        """Trials that were answered elsewhere, with the answers in `column` held to the options."""
+        return trials
 
     def null(self, kind: Null, sheet: pd.DataFrame, rng: np.random.Generator) -> Values | None:
         """The answers of a null listener, if it has a way to give them."""

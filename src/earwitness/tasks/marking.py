@@ -79,8 +79,9 @@ class _SeveralDirections(AmongDirections):
     def parse(self, cells: pd.Series, coding: Coding) -> pd.Series:
         return pd.Series(as_tuples(read_angles(cells, coding)), cells.index, object)
 
-    def allowed(self, answers: pd.Series) -> pd.Series:
-        return pd.Series(tuples_of(self.on_options(padded(answers))), answers.index, object)
+    def allowed(self, trials: pd.DataFrame, column: str) -> pd.DataFrame:
+        held = tuples_of(self.on_options(padded(trials[column])))
+        return trials.assign(**{column: pd.Series(held, trials.index, object)})
 
     def measures(self, trials: pd.DataFrame) -> pd.DataFrame:
         hits, false = mark_scores(trials)

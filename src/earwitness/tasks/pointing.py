@@ -1,7 +1,7 @@
 """Pointing: one direction a trial."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,10 @@ SIDE_MINUS_FRONT = Contrast(
 )
 FRONT_ERROR = replace(level_of("front_error", "degrees", 0.5), description="the error in front")
 MEAN_ERROR = level_of("mean_error", "degrees", 0.5)
+GREAT_CIRCLE = replace(level_of("great_circle_error", "degrees", 0.5), description="the great-circle error")
+LATERAL_RMS = replace(level_of("lateral_rms", "degrees", 0.5), description="the RMS lateral error")
+FRONT_BACK = replace(level_of("front_back_confusions", "", 0.05), description="the share of front-back confusions")
+Confusion = Literal["any", "clear"]
 
 
 def lateral_error(target_deg: ArrayLike, response_deg: ArrayLike) -> np.ndarray:
@@ -50,6 +54,16 @@ def lateral_error(target_deg: ArrayLike, response_deg: ArrayLike) -> np.ndarray:
     [10.0, 0.0]
     """
     return Directions(response_deg).lateral_deg - Directions(target_deg).lateral_deg
+
+
+def confused(true_deg: np.ndarray, answered_deg: np.ndarray, rule: Confusion) -> np.ndarray:
+    """Whether each answer lies across a plane from its target, given their angles from it.
+
+    It is NaN for a target close to the plane, where a confusion cannot be told from scatter.
+    """
+    target, answer = (np.degrees(np.arcsin(0.1)), 1e-4) if rule == "any" else (15, 15)
+    counts = (np.abs(true_deg) >= target) & ~np.isnan(answered_deg)
+    return np.where(counts, np.sign(true_deg) * answered_deg <= -answer, np.nan)
 
 
 def options_in(targets: pd.Series, responses: pd.Series) -> tuple[float, ...] | None:
@@ -108,6 +122,9 @@ class Point(AmongDirections):
         Whether a model that cannot give this answer still sits the experiment.
     front_deg, side_deg : pair of float
         The degrees from straight ahead that its own `measures` count as front and as side.
+    confusion : {"any", "clear"}, default "any"
+        Which answers across a plane are confusions: any, to targets over 5.7° from it (a tenth of the radius); or
+        those at least 15° across, to targets at least 15° from it.
 
     Raises
     ------
@@ -122,6 +139,7 @@ class Point(AmongDirections):
 
     front_deg: tuple[float, float] = field(default=FRONT_DEG, kw_only=True)
     side_deg: tuple[float, float] = field(default=SIDE_DEG, kw_only=True)
+    confusion: Confusion = field(default="any", kw_only=True)
     topic = ("your_azimuth", "localisation")
     axis: ClassVar = "eccentricity"
 
@@ -142,11 +160,15 @@ class Point(AmongDirections):
             raise refusal(cells, source_counts(angles) > 1, f"is not {self.instruction()}")
         return angles
 
-    def allowed(self, answers: pd.Series) -> pd.Series:
-        if answers.dtype == object:
+    def allowed(self, trials: pd.DataFrame, column: str) -> pd.DataFrame:
+        if trials[column].dtype == object:
             raise InputError("The responses list several directions a trial, where one is asked for.")
-        codes, given = pd.factorize(answers, use_na_sentinel=False)
-        return pd.Series(self.on_options(given.to_numpy())[codes], answers.index) if self.options_deg else answers
+        codes, given = pd.factorize(trials[column], use_na_sentinel=False)
+        return trials.assign(**{column: self.on_options(given.to_numpy())[codes]}) if self.options_deg else trials
+
+    @property
+    def can_lie_behind(self) -> bool:
+        return self.options_deg is None or max(map(abs, self.options_deg)) > 90
 
     def confusions(self, attribute: str, trials: pd.DataFrame) -> list[pd.DataFrame]:
         return [counted(attribute, binned(trials[f"target_{attribute}"]), binned(trials[f"response_{attribute}"]))]
@@ -158,7 +180,7 @@ class Point(AmongDirections):
         size = np.abs(error)
         place = target if len(np.unique(target)) <= 73 else np.round(target / 10) * 10  # scattered targets are binned
         played, pointed = (
-            Directions(trials.get(f"{role}_azimuth", azimuth), trials.get(f"{role}_elevation", 0)).frontal_deg
+            Directions(trials.get(f"{role}_azimuth", azimuth), trials.get(f"{role}_elevation", 0))
             for role, azimuth in [("played", target), ("pointed", response)]
         )
 
@@ -172,8 +194,8 @@ class Point(AmongDirections):
             "side_error_unmirrored": within(self.side_deg, np.abs(space.difference(response, target))),
             "rear_error": within((90.001, 180), size),
             "mean_error": size,
-            # Near the plane that parts front from back, a confusion cannot be told from scatter.
-            "front_back_confusions": np.where(np.abs(played) >= 15, np.sign(played) * pointed <= -15, np.nan),
+            "great_circle_error": played.angle_to(pointed).round(9),
+            "front_back_confusions": confused(played.frontal_deg, pointed.frontal_deg, self.confusion),
         }
         return pd.concat(
             [
@@ -182,6 +204,7 @@ class Point(AmongDirections):
                 root_mean_squares(trials, place, rms_error=error),
                 tidy(scatter),
                 means(trials, "all", **regions),
+                root_mean_squares(trials, "all", lateral_rms=error),
             ]
         )
 
@@ -194,18 +217,19 @@ class Point(AmongDirections):
 
     def summaries(self) -> tuple[Contrast, ...]:
         regions = (level_of(name, "degrees", 0.5) for name in ("side_error", "rear_error"))
-        return (MEAN_ERROR, FRONT_ERROR, *regions, SIDE_MINUS_FRONT, level_of("front_back_confusions"))
+        overall = (GREAT_CIRCLE, MEAN_ERROR) if self.can_lie_behind else (MEAN_ERROR, GREAT_CIRCLE)
+        return (*overall, FRONT_ERROR, *regions, SIDE_MINUS_FRONT, LATERAL_RMS, FRONT_BACK)
 
     def planned(self, present: set[str]) -> list[Contrast]:
-        if {"front_error", "side_error"} <= present:
-            return [SIDE_MINUS_FRONT, FRONT_ERROR]
-        return [FRONT_ERROR, MEAN_ERROR] if "front_error" in present else [MEAN_ERROR]
+        regions = [SIDE_MINUS_FRONT, FRONT_ERROR] if "side_error" in present else [FRONT_ERROR, self.summaries()[0]]
+        behind = self.can_lie_behind and FRONT_BACK.name in present
+        return [*(regions if "front_error" in present else self.summaries()[:1]), *[FRONT_BACK] * behind]
 
     def assumptions(self) -> tuple[str, ...]:
         (near, front), (side, far) = self.front_deg, self.side_deg
         return (
             *super().assumptions(),
             f"The front is {near:g}° to {front:g}° from straight ahead, and the sides are {side:g}° to {far:g}°.",
-            "Errors are taken after mirroring rear directions to the front. Rear targets and front-back "
-            "confusions are reported apart.",
+            "The front, side, rear and mean errors are lateral: they take no account of front and back, which the "
+            "great-circle error and the confusions do.",
         )

@@ -110,13 +110,15 @@ class Psychometric:
         return PsychometricFit(float(flip(fit.threshold)), low, high, fit.spread, beyond.get(fit.status, fit.status))
 
 
-def rising_thresholds(trials: pd.DataFrame, levels: str, by: Sequence[str]) -> pd.Series:
-    """The smallest level that gives 70.7% correct choices, for each listener and combination of `by`."""
+def rising_thresholds(trials: pd.DataFrame, levels: str, by: Sequence[str], criterion: float) -> pd.Series:
+    """The smallest level that gives this share of correct choices, for each listener and combination of `by`."""
     groups = trials.assign(correct=is_correct(trials)).groupby(["listener", *by])[[levels, "correct"]]
-    return groups.apply(lambda group: _on_the_rise(group[levels].to_numpy(float), group["correct"].to_numpy(bool)))
+    return groups.apply(
+        lambda group: _on_the_rise(group[levels].to_numpy(float), group["correct"].to_numpy(bool), criterion)
+    )
 
 
-def _on_the_rise(levels: np.ndarray, correct: np.ndarray) -> float:
+def _on_the_rise(levels: np.ndarray, correct: np.ndarray, criterion: float) -> float:
     """Large differences can be ambiguous, and then heard reversed. A rising curve is fitted only up to there."""
     steps, which = np.unique(levels, return_inverse=True)
     total, right = np.bincount(which), np.bincount(which, correct)
@@ -125,4 +127,4 @@ def _on_the_rise(levels: np.ndarray, correct: np.ndarray) -> float:
     is_clearly_heard = shares[best] - 0.5 > _CLEAR_Z * np.sqrt(0.25 / total[best])
     falls = shares[best] - shares[-1] > _CLEAR_Z * np.sqrt(variances[best] + variances[-1])
     rising = levels <= steps[max(best, 1)] if is_clearly_heard and falls else levels > 0
-    return fit_psychometric(levels[rising], correct[rising], logarithmic=True).threshold
+    return fit_psychometric(levels[rising], correct[rising], criterion=criterion, logarithmic=True).threshold

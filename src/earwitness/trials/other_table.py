@@ -35,11 +35,10 @@ def responses_like(people: Sequence[Responses], divided: Divided, table: pd.Data
         rows = trials_of(table, answer).drop(columns=["trial", "experiment", "format_version"], errors="ignore")
         rows, caveats = _held_to(humans.trials, rows, f"target_{answer.attribute}")
         if "played_azimuth" not in rows:
-            allowed = answer.allowed(rows[column])
+            given, rows = as_tuples(rows[column]), answer.allowed(rows, column)
             caveats += ["its answers were moved to the closest of people's options"] * (
-                as_tuples(allowed) != as_tuples(rows[column])
+                as_tuples(rows[column]) != given
             )
-            rows = rows.assign(**{column: allowed})
         caveats += [f"{count:,} rows of its table are left out, {reason}" for reason, count in reading.left_out.items()]
         rows = rows.sort_values(["cell", f"target_{answer.attribute}", column], ignore_index=True)
         yield replace(from_table(experiment, name, rows, caveats), reading=reading)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from earwitness._io.seeds import generator
 from earwitness.experiments.experiment import Experiment
+from earwitness.space import Directions
 from earwitness.tasks.answer import NULL_LISTENERS, Values
 from earwitness.tasks.measures import by_listener
 from earwitness.tasks.trial_table import ANSWERED, HUMAN, MISSED, NOTHING, is_empty
@@ -118,7 +119,11 @@ def answered(
     experiment: Experiment, sheet: pd.DataFrame, answers: Mapping[str, Values], listener: object
 ) -> pd.DataFrame:
     """The scored trials of a sheet, with a listener's answers and their status."""
-    trials = sheet.assign(**{column: pd.Series(values, sheet.index) for column, values in answers.items()})
+    trials = sheet.copy()
+    for column, values in answers.items():
+        parts = vars(values).values() if isinstance(values, Directions) else [values]
+        for name, part in zip([column, *getattr(experiment.answers.get(column), "also", ())], parts, strict=False):
+            trials[name] = pd.Series(part, sheet.index)
     column, answer = next(iter(experiment.answers.items()))
     status = np.where(is_empty(trials[column]), NOTHING if answer.allows_nothing else MISSED, ANSWERED)
     trials = trials.assign(response_status=status, listener=listener)[["listener", *trials.columns, "response_status"]]
