@@ -10,11 +10,14 @@ from scipy.special import ndtr, ndtri, xlogy
 from earwitness._io.errors import InputError
 
 TWO_DOWN_ONE_UP = 0.5**0.5
-_HALF_CHI_SQUARE_95 = 1.92
+_Z_95 = 1.96
+# Staircases make functions look steeper than they are, so the interval weights each spread by this power of it.
+# The value was chosen by simulation; analyses/calibration.py gives the coverage.
+_SPREAD_WEIGHT = 0.8
 
 
 class PsychometricFit(NamedTuple):
-    """The threshold with its 95% profile-likelihood interval, and the function's spread (an SD).
+    """The threshold with its 95% interval, and the function's spread (an SD).
 
     `status` is 'fitted', or 'below range' or 'above range' where the threshold lies beyond the levels
     tried and is held at the limit of the search.
@@ -39,7 +42,8 @@ def fit_psychometric(
     """Fit a rising cumulative Gaussian to single trials by maximum likelihood.
 
     The search covers the levels tried and an eighth of their range on either side. It is a grid, refined
-    once, so it cannot fail to converge on flat or perfect data.
+    once, so it cannot fail to converge on flat or perfect data. The interval holds the thresholds whose likelihood,
+    averaged over spreads, is within 1.92 log units of the best. It reaches at most one range beyond the search.
 
     Parameters
     ----------
@@ -101,9 +105,20 @@ def fit_psychometric(
     if best not in (0, 100):
         fine = np.linspace(coarse[best - 1], coarse[best + 1], 21)
         threshold = fine[likelihood(fine).max(axis=1).argmax()]
-    inside = coarse[profile >= profile.max() - _HALF_CHI_SQUARE_95]
-    half_step = (coarse[1] - coarse[0]) / 2
-    values = np.array([threshold, min(inside[0] - half_step, threshold), max(inside[-1] + half_step, threshold)])
+
+    def evidence(log_likelihood: np.ndarray) -> np.ndarray:
+        return np.log(np.exp(log_likelihood - profile.max()) @ spreads**_SPREAD_WEIGHT + 1e-300)
+
+    support, ends = evidence(surface), []
+    for outward in (-1, 1):
+        grid, curve = coarse[::outward], support[::outward]
+        if curve[-1] > support.max() - _Z_95**2 / 2:
+            further = grid[-1] + outward * span * np.geomspace(0.05, 1, 8)
+            grid, curve = np.r_[grid, further], np.r_[curve, evidence(likelihood(further))]
+        z = np.sqrt(2 * (curve.max() - curve))
+        last = np.flatnonzero(z < _Z_95)[-1]
+        ends.append(np.interp(_Z_95, z[last : last + 2], grid[last : last + 2]))
+    values = np.array([threshold, min(ends[0], threshold), max(ends[1], threshold)])
     status = "below range" if threshold < steps[0] else "above range" if threshold > steps[-1] else "fitted"
     threshold, low, high = np.exp(values) if logarithmic else values
     return PsychometricFit(float(threshold), float(low), float(high), float(spread), status)
