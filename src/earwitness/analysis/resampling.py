@@ -5,12 +5,15 @@ import pandas as pd
 
 from earwitness._io.errors import InputError
 from earwitness._io.seeds import generator
-from earwitness.analysis.inference import ALPHA, Sample, welch_test
+from earwitness.analysis.inference import ALPHA, NO_VARIANCE, Sample, welch_test
 from earwitness.analysis.similarity import by_listener
 
 FEWEST_LISTENERS = 8
 MAX_RESAMPLES = 1_000_000
 _RESAMPLES_AT_ONCE = 2000
+# At a ceiling many resamples hold one value only, and their t would be infinite. So a resample keeps at least these
+# shares of the variance of people and of networks. With a few networks, such resamples rightly widen the band.
+_LEAST_SHARES = (0.1, 0.01)
 
 
 def difference_band(people: pd.DataFrame, model: pd.DataFrame, resamples: int = 10_000, seed: int = 0) -> pd.DataFrame:
@@ -32,7 +35,7 @@ def difference_band(people: pd.DataFrame, model: pd.DataFrame, resamples: int = 
     Returns
     -------
     DataFrame
-        For each shared condition, `difference`, `band_low` and `band_high`. The band is NaN where nobody varies.
+        For each shared condition, `difference`, `band_low` and `band_high`; NaN where people do not vary.
 
     Raises
     ------
@@ -51,11 +54,13 @@ def difference_band(people: pd.DataFrame, model: pd.DataFrame, resamples: int = 
     _check(groups, resamples)
     samples = [Sample.of(each.T, sampling_variance=0.0) for each in groups]
     test, error = welch_test(*samples), np.sqrt(sum(each.error_variance for each in samples))
-    varies, rng, largest = error > 1e-10, generator(seed, "resamples"), []
+    varies, rng, largest = samples[0].variance > NO_VARIANCE, generator(seed, "resamples"), []
     for done in range(0, resamples, _RESAMPLES_AT_ONCE):
         count = min(_RESAMPLES_AT_ONCE, resamples - done)
-        (theirs, their_error), (ours, our_error) = (_resampled(each[:, varies], count, rng) for each in groups)
-        t = np.abs(ours - theirs) / np.sqrt(their_error + our_error + 1e-24)
+        (theirs, their_error), (ours, our_error) = (
+            _resampled(each[:, varies], least, count, rng) for each, least in zip(groups, _LEAST_SHARES, strict=True)
+        )
+        t = np.abs(ours - theirs) / np.sqrt(their_error + our_error)
         largest.append(t.max(axis=1, initial=0))
     half = np.where(varies, np.quantile(np.concatenate(largest), 1 - ALPHA) * error, np.nan)
     # A few networks resample poorly, so the band is never narrower than a single condition's t interval.
@@ -64,13 +69,16 @@ def difference_band(people: pd.DataFrame, model: pd.DataFrame, resamples: int = 
     return keys.assign(difference=test.estimate, band_low=test.estimate - half, band_high=test.estimate + half)
 
 
-def _resampled(values: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _resampled(
+    values: np.ndarray, least_share: float, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """How far each resample's mean lies from the sample's, and its squared standard error."""
     n, centred = len(values), values - values.mean(axis=0)
     drawn = rng.integers(n, size=(count, n)) + n * np.arange(count)[:, None]
     shares = np.bincount(drawn.ravel(), minlength=count * n).reshape(count, n) / n
     shift = shares @ centred
-    return shift, (shares @ centred**2 - shift**2).clip(0) / max(n - 1, 1)
+    variance = np.maximum(shares @ centred**2 - shift**2, least_share * values.var(axis=0))
+    return shift, variance / max(n - 1, 1)
 
 
 def _check(groups: list[np.ndarray], resamples: int) -> None:
