@@ -12,7 +12,9 @@ from scipy import special
 
 ALPHA = 0.05
 DIFFERENT, EQUIVALENT, INCONCLUSIVE, AT_FLOOR = "different", "equivalent", "inconclusive", "at floor"
-NO_VERDICT, NOT_SIMULATED = "no verdict", "not simulated"
+ATYPICAL, NO_VERDICT, NOT_SIMULATED = "atypical", "no verdict", "not simulated"
+#: A variance below this is rounding error: the values do not vary.
+NO_VARIANCE = 1e-20
 
 
 class Sample(NamedTuple):
@@ -93,9 +95,32 @@ class Sample(NamedTuple):
             min(sample.n for sample in samples),
         )
 
+    @classmethod
+    def jackknifed(cls, value: ArrayLike, replicates: ArrayLike) -> "Sample":
+        """One listener's or network's value, with the error that the sampling of its trials leaves.
+
+        Parameters
+        ----------
+        value : float
+            From all the trials.
+        replicates : array_like
+            The same with each group of trials left out in turn. Deal each condition's trials evenly to the groups.
+
+        Returns
+        -------
+        Sample
+            Its error is unknown (NaN) if a replicate is.
+        """
+        df = np.shape(replicates)[-1] - 1
+        return cls.of(np.reshape(value, (*np.shape(replicates)[:-1], 1)), df * np.var(np.asarray(replicates), -1), df)
+
     @property
     def sd(self) -> Any:
         return np.sqrt(self.variance)
+
+
+#: What a paired difference is tested against.
+ZERO = Sample(0.0, 0.0, 0.0, np.inf, 1)
 
 
 class Test(NamedTuple):
@@ -119,6 +144,13 @@ class Equivalence(NamedTuple):
     within_reach: Any
 
 
+class Atypicality(NamedTuple):
+    """`atypical` is `p` < 0.05. It is twice one tail, so that it agrees with the 95% intervals."""
+
+    atypical: Any
+    p: Any
+
+
 def _satterthwaite(variances: Sequence[Any], dfs: Sequence[Any]) -> Any:
     spread = sum(variance**2 / df for variance, df in zip(variances, dfs, strict=True))
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -133,7 +165,7 @@ def _t_test(estimate: Any, variance: Any, df: Any) -> Test:
     return Test(estimate, estimate - half, estimate + half, t, df, 2 * special.stdtr(df, -np.abs(t)))
 
 
-def _sample(values: Sample | ArrayLike) -> Sample:
+def as_sample(values: Sample | ArrayLike) -> Sample:
     return values if isinstance(values, Sample) else Sample.of(values)
 
 
@@ -156,7 +188,7 @@ def mean_test(values: Sample | ArrayLike) -> Test:
     >>> print(test.estimate, round(test.p, 3))
     4.0 0.074
     """
-    sample = _sample(values)
+    sample = as_sample(values)
     return _t_test(sample.mean, sample.error_variance, sample.df)
 
 
@@ -181,7 +213,7 @@ def welch_test(people: Sample | ArrayLike, model: Sample | ArrayLike) -> Test:
     >>> print(test.estimate, round(test.p, 3))
     4.0 0.055
     """
-    return mean_test(Sample.combine([-1, 1], [_sample(people), _sample(model)]))
+    return mean_test(Sample.combine([-1, 1], [as_sample(people), as_sample(model)]))
 
 
 def single_case_test(people: Sample | ArrayLike, model: Sample | ArrayLike) -> Test:
@@ -204,7 +236,7 @@ def single_case_test(people: Sample | ArrayLike, model: Sample | ArrayLike) -> T
     >>> print(test.estimate, round(test.p, 3))
     12.0 0.035
     """
-    humans, networks = _sample(people), _sample(model)
+    humans, networks = as_sample(people), as_sample(model)
     variance = humans.variance + humans.error_variance + networks.variance / max(networks.n, 1)
     return _t_test(networks.mean - humans.mean, variance if humans.n > 1 else np.nan, humans.df)
 
@@ -234,7 +266,7 @@ def equivalence_test(
     >>> print(ew.stats.equivalence_test([3, 4, 4, 5], [3.9, 4.0, 4.1], margin=2).equivalent)
     True
     """
-    humans = _sample(people)
+    humans = as_sample(people)
     margin = np.maximum(humans.sd, margin_floor) if margin is None else margin
     test = welch_test(humans, model)
     inside = (test.ci_low > -margin) & (test.ci_high < margin)
@@ -259,15 +291,59 @@ def effect_size(people: Sample | ArrayLike, model: Sample | ArrayLike) -> tuple[
     >>> print(np.round(ew.stats.effect_size([2, 4, 6], [10]), 1))
     [3.  0.1 5.9]
     """
-    humans, networks = _sample(people), _sample(model)
-    sd = np.where(humans.variance > 1e-20, humans.sd, np.nan)
+    humans, networks = as_sample(people), as_sample(model)
+    sd = np.where(humans.variance > NO_VARIANCE, humans.sd, np.nan)
     size = (networks.mean - humans.mean) / sd
     scale = np.sqrt(humans.error_variance + np.nan_to_num(networks.error_variance)) / sd
     low, high = (special.nctdtrinc(humans.df, p, size / scale) * scale for p in (1 - ALPHA / 2, ALPHA / 2))
     return size[()], low[()], high[()]
 
 
-def verdict(p: ArrayLike, equivalent: ArrayLike) -> Any:
+def atypical_test(
+    people: Sample | ArrayLike, model: Sample | ArrayLike, margin: Any = None, margin_floor: float = 0.0
+) -> Atypicality:
+    """Does the model lie further from the average listener than the margin? The mirror of `equivalence_test`.
+
+    The SD of people is itself uncertain, so against it the effect size's 95% interval must lie beyond ±1, and the
+    difference's beyond the floor. Against a given margin, the difference's interval alone decides.
+
+    Parameters
+    ----------
+    people, model : Sample or array_like
+        One value a listener, and one a network, in the same unit.
+    margin : float, optional
+        The largest difference that is negligible, in the values' unit. By default, the SD of people.
+    margin_floor : float
+        The least that the default margin may be.
+
+    Returns
+    -------
+    Atypicality
+        `atypical`, and a `p` that can be corrected like any other. p is NaN for a single listener or network
+        whose sampling error is unknown.
+
+    Examples
+    --------
+    >>> print(ew.stats.atypical_test([1, 2, 3, 4, 5] * 4, [5.9, 6.0, 6.1]).atypical)
+    True
+    """
+    humans = as_sample(people)
+    difference = Sample.combine([-1, 1], [humans, as_sample(model)])
+    distance, error = np.abs(difference.mean), np.sqrt(difference.error_variance)
+    beyond = _t_test(distance - (margin_floor if margin is None else margin), error**2, difference.df)
+    tail = special.stdtr(beyond.df, -beyond.t)
+    if margin is None:
+        varies = humans.variance > NO_VARIANCE
+        scale = np.where(varies, error, np.nan)
+        # A few networks that vary widely leave fewer degrees of freedom than the listeners do.
+        beyond_sd = special.nctdtr(np.minimum(humans.df, difference.df), -humans.sd / scale, -distance / scale)
+        # Far out in either tail the noncentral t gives NaN.
+        tail = np.maximum(tail, np.where(np.isnan(beyond_sd), distance < humans.sd, beyond_sd))
+    p = np.minimum(2 * tail, 1)
+    return Atypicality(p < ALPHA, p)
+
+
+def verdict(p: ArrayLike, equivalent: ArrayLike, atypical: ArrayLike = False) -> Any:
     """The verdict from the tests. A difference inside the margin is negligible, even where people hardly vary.
 
     Parameters
@@ -276,18 +352,21 @@ def verdict(p: ArrayLike, equivalent: ArrayLike) -> Any:
         Of `single_case_test`, after any correction.
     equivalent : array_like of bool
         From `equivalence_test`.
+    atypical : array_like of bool
+        From `atypical_test`.
 
     Returns
     -------
     str or ndarray
-        The first that holds of 'equivalent', 'different' and 'inconclusive'.
+        The first that holds of 'equivalent', 'different', 'atypical' and 'inconclusive'.
 
     Examples
     --------
-    >>> print(ew.stats.verdict([0.01, 0.01, 0.3], [True, False, False]))
-    ['equivalent' 'different' 'inconclusive']
+    >>> print(ew.stats.verdict([0.01, 0.01, 0.3, 0.3], [True, False, False, False], [False, True, True, False]))
+    ['equivalent' 'different' 'atypical' 'inconclusive']
     """
-    return np.select([np.asarray(equivalent), np.less(p, ALPHA)], [EQUIVALENT, DIFFERENT], INCONCLUSIVE)[()]
+    shown = [np.asarray(equivalent), np.less(p, ALPHA), np.asarray(atypical)]
+    return np.select(shown, [EQUIVALENT, DIFFERENT, ATYPICAL], INCONCLUSIVE)[()]
 
 
 def adjusted(p: ArrayLike, method: str = "holm", family_size: int = 0) -> np.ndarray:
@@ -318,5 +397,10 @@ def adjusted(p: ArrayLike, method: str = "holm", family_size: int = 0) -> np.nda
     run = ~np.isnan(values)
     if run.any():
         family = np.pad(values[run], (0, max(0, family_size - run.sum())), constant_values=1)
-        values[run] = multipletests(family, method=method)[1][: run.sum()]
+        if method == "holm":  # statsmodels' collects garbage at every call, which is slow
+            order = family.argsort()
+            family[order] = np.maximum.accumulate(family[order] * np.arange(len(family), 0, -1)).clip(max=1)
+        else:
+            family = multipletests(family, method=method)[1]
+        values[run] = family[: run.sum()]
     return values
