@@ -59,6 +59,7 @@ def test_error_rates_are_held_in_a_small_calibration():
     table = calibrate(simulations=1000, network_spreads=(0.5,))
     assert table["false_different"].max() < 0.085 and table["false_equivalent"].max() < 0.085
     assert table["coverage"].min() > 0.89
+    assert table.filter(like="false_atypical").max(axis=None) < 0.085
 
 
 def test_real_listeners_posing_as_the_model_are_rarely_called_different():
