@@ -8,8 +8,8 @@ from conftest import ROOT
 
 import earwitness as ew
 from earwitness import stats
+from earwitness._io.files import shipped
 from earwitness.stats import Sample
-from earwitness.studies.published import published_people
 
 CALIBRATION = runpy.run_path(str(ROOT / "analyses/calibration.py"))
 as_table = CALIBRATION["as_table"]
@@ -58,7 +58,8 @@ def test_where_people_do_not_vary_the_floor_decides():
 
 
 def test_the_misses_of_the_reference_with_concurrent_sources_are_named():
-    people = published_people("concurrency").measures.query("measure in ['hit_share', 'false_mark_share']")
+    people = pd.read_csv(shipped("human_data", "concurrency", "measures.csv"), dtype={"condition": str})
+    people = people.query("measure in ['hit_share', 'false_mark_share']")
     means, sds = {"1": 1, "2": 0.985, "3": 0.771, "13": 0.3535}, {"1": 0, "2": 0.012, "3": 0.046, "13": 0.043}
     hits = ew.crossed(listener=range(-2, 3), measure=["hit_share"], cell=[""], condition=list(means))
     hits["value"] = hits["condition"].map(means) + hits["condition"].map(sds) * hits["listener"] / 2.5**0.5
