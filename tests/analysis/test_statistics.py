@@ -119,19 +119,21 @@ def test_confusions_are_compared_off_the_diagonal():
 def test_a_psychometric_fit_and_d_prime_recover_known_values():
     rng = np.random.default_rng(0)
     level = np.repeat(np.arange(-20, 1, 4.0), 1500)
-    target = rng.choice(["yes", "no"], len(level))
+    target = rng.choice(["left", "right"], len(level))
     correct = rng.random(len(level)) < 0.5 + 0.49 * scipy.stats.norm.cdf(level, -10, 4)
     trials = pd.DataFrame(
         {
             "listener": "a",
             "level": level,
             "target_choice": target,
-            "response_choice": np.where(correct == (target == "yes"), "yes", "no"),
+            "response_choice": np.where(correct == (target == "left"), "left", "right"),
         }
     )
     fit = stats.psychometric_fits(trials, criterion=0.745).iloc[0]
     assert fit["ci_low"] < -10 < fit["ci_high"] < fit["ci_low"] + 2 and fit["spread"] == pytest.approx(4, rel=0.25)
-    assert stats.d_prime(trials)["d_prime"][0] == pytest.approx(2 * scipy.stats.norm.ppf(correct.mean()), abs=0.01)
+    assert stats.d_prime(trials, "left")["d_prime"][0] == pytest.approx(
+        2 * scipy.stats.norm.ppf(correct.mean()), abs=0.01
+    )
     assert stats.fit_psychometric(level, level < 99).status == "below range"
 
 
