@@ -30,6 +30,12 @@ def directions_of(trials: pd.DataFrame, side: str) -> Directions:
     return Directions(trials[f"{side}_azimuth"], elevation.fillna(0) if side == "target" else elevation)
 
 
+def at_targets(design: pd.DataFrame) -> pd.DataFrame:
+    """A design whose `target` holds pairs of azimuth and elevation, with a column for each."""
+    azimuth, elevation = np.array(design["target"].tolist(), float).T
+    return design.drop(columns="target").assign(target_azimuth=azimuth, target_elevation=elevation)
+
+
 def lateral_of(directions: Directions) -> np.ndarray:
     """An answer with no elevation is taken to lie in the horizontal plane."""
     return Directions(directions.azimuth_deg, np.nan_to_num(directions.elevation_deg)).lateral_deg
@@ -209,7 +215,7 @@ class PointOnSphere(Point):
             means(trials, np.abs(_spaced(target.lateral_deg)), lateral_error=np.abs(lateral)),
             means(trials, "all", **overall),
             root_mean_squares(trials, "all", lateral_rms=lateral_within, polar_rms=np.where(is_far, np.nan, polar)),
-            _gains(trials, target.elevation_deg, response.elevation_deg),
+            elevation_gains(trials, target.elevation_deg, response.elevation_deg),
         ]
         if (level := np.abs(target.elevation_deg) <= HORIZONTAL_WITHIN_DEG).any():
             plane = super().measures(trials[level])
@@ -244,7 +250,7 @@ class PointOnSphere(Point):
         )
 
 
-def _gains(trials: pd.DataFrame, true: np.ndarray, answered: np.ndarray) -> pd.DataFrame:
+def elevation_gains(trials: pd.DataFrame, true: np.ndarray, answered: np.ndarray) -> pd.DataFrame:
     """Each listener's slope of answered on true elevation."""
     true = np.where(np.isnan(answered), np.nan, true)
     moments = pd.DataFrame({"x": true, "y": answered, "xx": true**2, "xy": true * answered}, trials.index)
