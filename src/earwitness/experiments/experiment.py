@@ -85,6 +85,10 @@ class Experiment:
         Whether it plays the natural sounds of ``context.corpus``.
     not_simulated : frozenset of str, optional
         The cells of a design that would reach a model as the same audio as another cell.
+    caveats : callable, optional
+        ``caveats(sheet)`` gives phrases for the report, where a design falls short for want of fetched data.
+    shape_only : bool, default False
+        Whether people and models do different tasks, so that their curves get an r but no nrmse.
 
     Examples
     --------
@@ -117,6 +121,8 @@ class Experiment:
     highest_hz: float = 0.0
     uses_corpus: bool = False
     not_simulated: frozenset[str] = field(default_factory=frozenset)
+    caveats: Callable[[pd.DataFrame], Sequence[str]] = lambda sheet: ()
+    shape_only: bool = False
 
     @property
     def scored_measures(self) -> tuple[str, ...]:
