@@ -231,7 +231,12 @@ def test_a_folder_gives_what_it_has_and_the_rest_is_named(server, declare, corpu
 
 
 def test_the_real_studies_are_taken_from_a_folder(shared):
-    ew.fetch_data(["llado2022", "riedel2025"], shared)
+    ew.fetch_data(["llado2022", "riedel2025", "riedel2025_sphere", "sonicom"], shared)
     listing = ew.list_data().set_index("name")
-    assert set(listing.index[listing["here"]]) == {"llado2022", "riedel2025", "starter", "kemar"}
+    assert set(listing.index[listing["here"]]) == {
+        *("llado2022", "riedel2025", "riedel2025_sphere", "sonicom", "starter", "kemar")
+    }
+    assert ew.load_head("sonicom_P0181").directions.shape == (793, 3) and "axd" not in listing.index
+    with pytest.raises(ew.InputError, match="data fetch hutubs`"):
+        ew.load_head("hutubs_pp2")
     assert (len(ew.study_trials("llado2022")), len(ew.study_trials("riedel2025"))) == (4860, 240)

@@ -73,7 +73,7 @@ def test_esc_sheets(shared):
 def test_the_outside_models_curves_score_as_published(shared):
     rows = []
     for network in ("IHC1000", "IHC3000", "IHC3000_delayed_integration"):
-        curves = saddler2024.peer_curves(shared / "peers/phaselocknet_curves.csv", network).assign(listener=network)
+        curves = saddler2024.peer_curves(shared / "peers", network).assign(listener=network)
         for name in CLASSICS:
             people = published_people(name).measures
             people = people[people["measure"].isin(load_experiment(name).scored_measures)]

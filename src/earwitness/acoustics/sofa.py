@@ -8,22 +8,13 @@ from typing import Any
 import numpy as np
 
 from earwitness import space
-from earwitness._io.errors import InputError, UnavailableError, unknown_name
-from earwitness._io.files import PathLike, data_home, sha256, shipped
+from earwitness._io.errors import InputError, unknown_name
+from earwitness._io.files import PathLike, sha256, shipped
 from earwitness.acoustics.audio import file_version
 from earwitness.acoustics.head import Head
+from earwitness.acoustics.public_heads import MIRRORED, PUBLIC_HEADS, location_of, require
 
 MAX_SAMPLES = 250_000_000  # 2 GB, as SOFA stores them
-MIRRORED = ":mirrored"
-#: Heads that `data fetch` knows: their files, with the declaration that one of them needs.
-PUBLIC_HEADS = {
-    "kemar_large_pinna": "mit_kemar_large_pinna.sofa",
-    "cipic_003": "CIPIC_subject_003_hrir_final.sofa",
-    "fhk_ku100": "FHK_HRIR_L2354.sofa",
-    "listen_1002": "LISTEN_1002_IRC_1002_C_HRIR.sofa",
-    "ari_nh2": "dtf_nh2.sofa",
-    "surrey": f"surrey/UniS_Anechoic_BRIR_16k.sofa{MIRRORED}",
-}
 _MOST_TURNED_DEG = 15  # people sit up to 10 degrees askew while they are measured
 _MOST_ON_WRONG_SIDE = 0.02
 _AHEAD, _UP = [1.0, 0, 0], [0, 0, 1.0]
@@ -61,11 +52,10 @@ def load_head(head: PathLike = "kemar", mirrored: bool = False) -> Head:
     if name == "kemar":
         location = str(shipped("acoustics", "embedded", "MIT_KEMAR_normal_pinna.sofa"))
     elif name in PUBLIC_HEADS:
-        location = str(data_home() / "heads" / PUBLIC_HEADS[name])
+        require(name)
+        location = location_of(name)
     path = Path(location.removesuffix(MIRRORED))
     if not path.is_file():
-        if name in PUBLIC_HEADS:
-            raise UnavailableError(f"The head '{name}' is not here; run `earwitness data fetch {name}`.")
         if path.suffix:
             raise InputError(f"There is no SOFA file '{path}'.")
         raise unknown_name("head", name, ["kemar", *PUBLIC_HEADS, "or the path of a SOFA file"])

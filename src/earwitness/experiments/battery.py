@@ -12,8 +12,9 @@ from earwitness.experiments.experiment import Experiment
 
 ExperimentsLike = Iterable[str | Experiment] | str | Experiment | None
 CLASSICS = ("minimum_audible_angle", "itd_threshold", "cue_weights", "precedence", "bandwidth", "noise")
+SPHERE = ("own_ears", "median_plane", "head_movement", "new_ears", "spectral_bands", "spectral_smoothing")
 #: Reports start with these, and any other follows by name.
-_FIRST = ("azimuth", "concurrency", "categories", "esc", "scenes", "numerosity", *CLASSICS)
+_FIRST = ("azimuth", "concurrency", "categories", "esc", "scenes", "numerosity", *CLASSICS, *SPHERE)
 
 
 @cache

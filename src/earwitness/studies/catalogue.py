@@ -8,12 +8,16 @@ import pandas as pd
 from earwitness._io.errors import unknown_name
 from earwitness._io.files import data_home, shipped
 from earwitness.acoustics.corpus import corpus_is_fetched
-from earwitness.acoustics.sofa import MIRRORED, PUBLIC_HEADS
+from earwitness.acoustics.public_heads import MIRRORED, PUBLIC_HEADS, dataset_of
 from earwitness.studies.study import all_studies
 
 _CORPUS_DOWNLOAD_BYTES = (
     720 * 2**20
 )  # the originals alone, as archives hold more; the clips cut from them take a tenth of that
+_COLLECTIONS = {
+    "hutubs": "24 people's heads (SOFA), such as hutubs_pp2",
+    "sonicom": "12 people's heads (SOFA), such as sonicom_P0001; for testing only",
+}
 
 
 @dataclass(frozen=True)
@@ -59,15 +63,19 @@ def corpus_manifest() -> pd.DataFrame:
 
 @cache
 def all_datasets() -> dict[str, Dataset]:
-    heads = {name: file.removesuffix(MIRRORED).split("/")[0] for name, file in PUBLIC_HEADS.items()}
+    heads = {dataset_of(name): file.removesuffix(MIRRORED).split("/")[0] for name, file in PUBLIC_HEADS.items()}
     datasets = [
         *(
             Dataset(name, "study", f"human/{name}", detail)
             for each in all_studies()
             for name, detail in each.datasets.items()
+            if not each.unfetchable
         ),
         Dataset("corpus", "corpus", "sounds", "3,298 clips in five categories, for training and testing"),
-        *(Dataset(name, "head", f"heads/{file}", "measured responses (SOFA)") for name, file in heads.items()),
+        *(
+            Dataset(name, "head", f"heads/{file}", _COLLECTIONS.get(name, "measured responses (SOFA)"))
+            for name, file in heads.items()
+        ),
     ]
     return {each.name: each for each in datasets}
 

@@ -75,7 +75,7 @@ def fetch_data(name: str | Sequence[str], source: PathLike | None = None) -> lis
     ...     ew.fetch_data("llado2022", source=".")
     ... except ew.InputError as error:
     ...     print(str(error).split(" (")[0])
-    Still missing: 91 of the files of llado2022
+    Still missing: 181 of the files of llado2022
     """
     folder = None if source is None else Path(source)
     if folder is not None and not folder.is_dir():

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from earwitness._io.errors import InputError, not_fetched, unknown_name
 from earwitness._io.files import PathLike, data_home, read_record, shipped, write_text, writing
+from earwitness._io.progress import note
 from earwitness._io.tables import write_csv
 from earwitness.experiments.battery import battery
 from earwitness.experiments.experiment import Experiment
@@ -24,7 +25,7 @@ PEER_CITATION = (
     f"Saddler & McDermott (2024), network {saddler2024.BEST_PEER}: published condition means, interpolated to the "
     "human conditions. doi:10.1038/s41467-024-54700-5."
 )
-_TEXT = dict.fromkeys(["listener", "condition", "target", "response"], str)
+_TEXT = dict.fromkeys(["listener", "cell", "condition", "target", "response"], str)
 
 
 def study_trials(name: str) -> pd.DataFrame:
@@ -33,7 +34,7 @@ def study_trials(name: str) -> pd.DataFrame:
     Parameters
     ----------
     name : str
-        "llado2022" or "riedel2025".
+        "llado2022" (its horizontal plane), "riedel2025" or "riedel2025_sphere".
 
     Returns
     -------
@@ -68,20 +69,26 @@ def published_responses(experiment: Experiment) -> Iterator[Responses]:
     """
     for study in (each for each in all_studies() if experiment.name in each.readers):
         key = study.key(experiment.name)
-        folder, dataset = shipped("human_data", key), all_datasets()[next(iter(study.datasets))]
+        folder, name = shipped("human_data", key), next(iter(study.datasets))
         origin = read_record(folder / "source.json", FORMAT_VERSION, f"The human data for '{key}'")
         if not (folder / "measures.csv").is_file():
             raise InputError(f"The human data for '{key}' are missing from this installation of earwitness.")
-        summary = {path.stem: pd.read_csv(path, dtype=_TEXT).assign(cell="") for path in folder.glob("*.csv")}
-        trials, title = None, f"{experiment.title}: {dataset.name}"
-        if study.gives == "trials":
-            origin["fetch"] = dataset.name
+        summary = {path.stem: _read_summary(path) for path in folder.glob("*.csv")}
+        trials, title = None, f"{experiment.title}: {name}"
+        if study.gives == "trials" and not study.unfetchable:
+            origin["fetch"], dataset = name, all_datasets()[name]
             trials = study.readers[experiment.name](data_home() / dataset.location) if dataset.is_here else None
         own = replace(experiment, name=key, title=title, citation=study.citation) if study.citation else experiment
         yield Responses(own, PEOPLE, trials, summary, origin)
-    curves = pd.read_csv(shipped("human_data") / "peer_model.csv", dtype=_TEXT)
+    curves = _read_summary(shipped("human_data") / "peer_model.csv")
     if len(curve := curves[curves["experiment"] == experiment.name].drop(columns="experiment")):
-        yield Responses(experiment, Observer(PEER), summary={"measures": curve.assign(listener=PEER, cell="")})
+        caveats = saddler2024.PEER_CAVEATS.get(experiment.name, ())
+        yield Responses(experiment, Observer(PEER), summary={"measures": curve.assign(listener=PEER)}, caveats=caveats)
+
+
+def _read_summary(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, dtype=_TEXT)
+    return table.assign(cell=table["cell"].fillna("") if "cell" in table else "")
 
 
 def rebuild_human_data(out: PathLike, source: PathLike | None = None) -> Path:
@@ -89,17 +96,19 @@ def rebuild_human_data(out: PathLike, source: PathLike | None = None) -> Path:
     root = data_home() if source is None else Path(source)
     with tempfile.TemporaryDirectory() as scratch:
         for study in all_studies():
-            datasets = [all_datasets()[name] for name in study.datasets]
-            for each in datasets:
-                if not (each.is_here if source is None else (root / each.location).is_dir()):
+            folders = [root / "human" / name for name in study.datasets]
+            for folder in () if study.unfetchable else folders:
+                if not (all_datasets()[folder.name].is_here if source is None else folder.is_dir()):
                     raise InputError(
-                        f"The study '{each.name}' is not in '{root}'; run `earwitness data fetch studies`."
+                        f"The study '{folder.name}' is not in '{root}'; run `earwitness data fetch studies`."
                     )
-            folder = root / datasets[0].location
+            if not folders[0].is_dir():
+                note(f"The summary of '{folders[0].name}' is not rebuilt, as its files cannot be fetched.")
+                continue
             for name, read in study.readers.items():
-                _summarise(study, battery()[name], read(folder.parent if datasets[1:] else folder), Path(scratch))
-        if (curves := root / "peers" / "phaselocknet_curves.csv").is_file():
-            write_csv(saddler2024.peer_curves(curves).round(3), Path(scratch, "peer_model.csv"))
+                _summarise(study, battery()[name], read(root / "human" if folders[1:] else folders[0]), Path(scratch))
+        if (root / "peers").is_dir():
+            write_csv(saddler2024.peer_curves(root / "peers").round(3), Path(scratch, "peer_model.csv"))
         files = {path.relative_to(scratch): path.read_bytes() for path in Path(scratch).rglob("*.*")}
     for file, content in files.items():  # a file like the shipped one is an unedited output of this command
         old, ours = Path(out, file), shipped("human_data") / file
@@ -117,14 +126,20 @@ def _summarise(study: Study, experiment: Experiment, table: pd.DataFrame, out: P
         trials = table if study.gives == "trials" else table.assign(listener=POOLED, _weight=table["weight"])
         tables = {"measures": experiment.measure(trials), "confusions": experiment.confuse(trials)}
         tables |= {"items": table} if study.gives == "items" else {}
-    folder, datasets = out / study.key(experiment.name), [all_datasets()[name] for name in study.datasets]
+    folder = out / study.key(experiment.name)
     for stem, each in tables.items():
-        write_csv(each.drop(columns="cell", errors="ignore").round(6), folder / f"{stem}.csv")
+        has_cells = "cell" in each and (each["cell"].dropna() != "").any()
+        write_csv((each if has_cells else each.drop(columns="cell", errors="ignore")).round(6), folder / f"{stem}.csv")
+    source = {"format_version": FORMAT_VERSION, "citation": study.citation or experiment.citation, **_source(study)}
+    write_text(folder / "source.json", json.dumps(source, indent=2, ensure_ascii=False) + "\n")
+
+
+def _source(study: Study) -> Mapping[str, str]:
+    if study.unfetchable:
+        return study.unfetchable
+    datasets = [all_datasets()[name] for name in study.datasets]
     origins = pd.concat([each.files for each in datasets])[["origin_repo", "origin_commit"]].drop_duplicates()
-    source = {
-        "format_version": FORMAT_VERSION,
-        "citation": study.citation or experiment.citation,
+    return {
         "licence": "; ".join(each.licence for each in datasets),
         "origin": " ".join(f"https://github.com/{repo}/tree/{commit}" for repo, commit in origins.to_numpy()),
     }
-    write_text(folder / "source.json", json.dumps(source, indent=2, ensure_ascii=False) + "\n")

@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -39,6 +39,7 @@ class Study:
     all_trials : what `study_trials` gives.
     citation : needed only by a further study of an experiment, which is then compared apart from the first.
     files : its files, unless they are so many that they stand in `origins.csv`.
+    unfetchable : if its files cannot be fetched, their `licence`, their `origin`, and a `note` on how they were got.
     """
 
     datasets: Mapping[str, str]
@@ -47,6 +48,7 @@ class Study:
     all_trials: Reader | None = None
     citation: str = ""
     files: Sequence[Origin] = ()
+    unfetchable: Mapping[str, str] = field(default_factory=dict)
 
     def key(self, experiment: str) -> str:
         """The name of its folder in `human_data`, and of its comparison in a report."""
