@@ -3,6 +3,7 @@ from . import stats as stats
 from ._io.errors import InputError as InputError
 from .acoustics.renderer import Renderer as Renderer
 from .acoustics.room import Room as Room
+from .acoustics.scene import Click as Click
 from .acoustics.scene import Noise as Noise
 from .acoustics.scene import Recording as Recording
 from .acoustics.scene import Scene as Scene

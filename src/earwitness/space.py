@@ -94,6 +94,13 @@ class Directions:
         """The angle from the plane that parts front from back: 90 straight ahead, and -90 behind."""
         return np.degrees(np.arcsin(self.vectors[..., 0])).round(4)
 
+    @property
+    def in_plane_deg(self) -> np.ndarray:
+        """The azimuth in the horizontal plane that has the same lateral angle, on the same side of front and back."""
+        ahead, right, up = np.moveaxis(self.vectors, -1, 0)
+        turned = np.degrees(np.arctan2(right, np.hypot(ahead, up) * np.where(ahead < -1e-9, -1, 1)))
+        return np.where(self.elevation_deg == 0, self.azimuth_deg, wrap(turned.round(6)))
+
     def angle_to(self, other: "Directions") -> np.ndarray:
         """The great-circle distance in degrees."""
         ours, theirs = self.vectors, other.vectors

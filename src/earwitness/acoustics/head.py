@@ -1,19 +1,20 @@
 """A measured head: its responses to sound from any direction."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, KDTree
 
 from earwitness import space
-from earwitness._io.errors import InputError
+from earwitness._io.errors import InputError, UnavailableError
 from earwitness._io.seeds import generator
 
 _LEAD_S = 0.001  # kept before the earliest onset, for the ringing of fractional delays
-_MAX_GAP_DEG = 20.0
+MAX_GAP_DEG = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,37 @@ class Head:
         """The same measurements with their left and right labels exchanged."""
         return replace(self, directions=self.directions * [1, -1, 1])
 
+    def smoothed(self, coefficients: int) -> "Head":
+        """Each log-magnitude spectrum cut to the first terms of its cosine series (Kulkarni & Colburn 1998).
+
+        The responses become minimum-phase, with the delays that keep their ITD at low frequencies.
+        """
+        taps = max(self.responses.shape[-1], coefficients)
+        length = fft.next_fast_len(max(8 * taps, 2048), real=True)
+        size = np.abs(fft.rfft(self.responses, length))
+        cepstra = fft.irfft(np.log(size + 1e-5 * size.max(axis=-1, keepdims=True)), length)[..., :coefficients]
+        cepstra[..., 1:] *= 2
+        responses = fft.irfft(np.exp(fft.rfft(cepstra, length)), length)[..., :taps]
+        before_us, after_us = (
+            _cues(each, self.sampling_rate, 200, 1500, 1500)[0] for each in (self.responses, responses)
+        )
+        centre_s = self._onsets_s.mean(axis=1, keepdims=True)
+        delays_s = self.delays_s + centre_s + np.outer(before_us - after_us, [0.5e-6, -0.5e-6])
+        checksum = hashlib.sha256(f"{self.sha256}:smoothed={coefficients}".encode()).hexdigest()
+        return replace(self, sha256=checksum, responses=responses, delays_s=delays_s)
+
+    def gaps_deg(self, wanted: space.Directions) -> np.ndarray:
+        """How far each direction is from the closest that was measured."""
+        return np.degrees(2 * np.arcsin((self._tree.query(wanted.vectors.reshape(-1, 3))[0] / 2).clip(max=1))).round(3)
+
+    def check_measured(self, wanted: space.Directions) -> None:
+        if (gaps_deg := self.gaps_deg(wanted)).max() > MAX_GAP_DEG:
+            worst = space.Directions.from_vectors(wanted.vectors.reshape(-1, 3)[gaps_deg.argmax()])
+            raise UnavailableError(  # results keep this reason, so it does not name the file
+                f"The head has no measurement within {MAX_GAP_DEG:g} degrees of azimuth "
+                f"{worst.azimuth_deg:.0f}, elevation {worst.elevation_deg:.0f}."
+            )
+
     def impulse_responses(
         self, azimuth_deg: ArrayLike, elevation_deg: ArrayLike, sampling_rate: int, size: float = 1.0
     ) -> np.ndarray:
@@ -47,7 +79,8 @@ class Head:
         Onsets and shapes are interpolated separately: blending whole responses would smear the ITD and
         cut notches in the spectrum. `size` scales the head.
         """
-        indices, weights = self._neighbours(space.Directions(azimuth_deg, elevation_deg).vectors.reshape(-1, 3))
+        self.check_measured(wanted := space.Directions(azimuth_deg, elevation_deg))
+        indices, weights, _ = self.neighbours(wanted)
         return self._blend(indices, weights, sampling_rate, size)
 
     def measured_responses(self, indices: np.ndarray, sampling_rate: int, size: float = 1.0) -> np.ndarray:
@@ -107,27 +140,26 @@ class Head:
         roll_off = np.sin(np.pi / 2 * np.clip((1 - frequencies / frequencies[-1]) / 0.05, 0, 1)) ** 2
         return fft.irfft(magnitude * np.exp(1j * phase) * roll_off * self._gain, taps).astype(np.float32)
 
-    def _neighbours(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        cosines = wanted @ self.directions.T
-        gaps_deg = np.degrees(np.arccos(np.clip(cosines.max(axis=1), -1, 1)))
-        if gaps_deg.max() > _MAX_GAP_DEG:
-            worst = space.Directions.from_vectors(wanted[gaps_deg.argmax()])
-            raise InputError(
-                f"The head '{self.name}' has no measurement within {_MAX_GAP_DEG:g} degrees of azimuth "
-                f"{worst.azimuth_deg:.0f}, elevation {worst.elevation_deg:.0f}."
-            )
-        # Just past the edge of what was measured, the closest measurement stands in.
-        indices = np.repeat(cosines.argmax(axis=1)[:, None], 3, axis=1)
+    def neighbours(self, directions: space.Directions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`[directions, 3]` measurements to blend, and their weights; and the degrees past the edge of the measured."""
+        wanted = directions.vectors.reshape(-1, 3)
+        # Past that edge, the closest measurement stands in.
+        indices = np.repeat((wanted @ self.directions.T).argmax(axis=1)[:, None], 3, axis=1)
         weights = np.full(indices.shape, 1 / 3)
         corners, inverses = self._mesh
-        shares = np.einsum("dx,txc->dtc", wanted[:, : inverses.shape[1]], inverses)
-        best = shares.min(axis=2).argmax(axis=1)
-        shares = shares[np.arange(len(wanted)), best]
+        wanted = wanted[:, : inverses.shape[1]]
+        parts = np.array_split(wanted, -(-len(wanted) // 64))
+        best = np.concatenate([(part @ inverses.T).min(axis=0).argmax(axis=1) for part in parts])
+        shares = np.einsum("dx,dxc->dc", wanted, inverses[best])
         inside = shares.min(axis=1) > -1e-6
         shares = np.pad(shares[inside].clip(0), [(0, 0), (0, 3 - corners.shape[1])])
         indices[inside, : corners.shape[1]] = corners[best[inside]]
         weights[inside] = shares / shares.sum(axis=1, keepdims=True)
-        return indices, weights
+        return indices, weights, np.where(inside & (corners.shape[1] == 3), 0, self.gaps_deg(directions))
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.directions)
 
     @cached_property
     def _mesh(self) -> tuple[np.ndarray, np.ndarray]:
@@ -141,12 +173,14 @@ class Head:
         return corners, np.linalg.pinv(points[corners])
 
 
-def _cues(responses: np.ndarray, rate: int, low_hz: float, high_hz: float) -> tuple[np.ndarray, np.ndarray]:
-    length = max(2 * responses.shape[-1], rate // 20)
+def _cues(
+    responses: np.ndarray, rate: float, low_hz: float, high_hz: float, most_us: float = 1200
+) -> tuple[np.ndarray, np.ndarray]:
+    length = max(2 * responses.shape[-1], int(rate // 20))
     frequencies = fft.rfftfreq(length, 1 / rate)
     band = (frequencies >= low_hz) & (frequencies <= high_hz)
     left, right = np.moveaxis(fft.rfft(responses, length)[..., band], 1, 0)
-    lags_us = np.arange(-1200.0, 1201.0, 2.0)
+    lags_us = np.arange(-most_us, most_us + 1, 2.0)
     correlation = (left * right.conj()) @ np.exp(2j * np.pi * np.outer(frequencies[band], lags_us * 1e-6))
     # Above the limit of phase locking only the envelope's delay has a meaning.
     match = np.abs(correlation) if low_hz > 1500 else correlation.real

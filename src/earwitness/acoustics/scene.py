@@ -7,6 +7,8 @@ from math import inf, nan
 from numbers import Integral
 from pathlib import Path
 
+import numpy as np
+
 from earwitness._io.errors import InputError
 from earwitness._io.files import PathLike
 from earwitness.acoustics.room import Room
@@ -14,6 +16,8 @@ from earwitness.acoustics.signals import DEFAULT_LEVEL_DB
 
 LONGEST_S = 60.0
 _LEVELS_DB = (-300, 200)
+_LONGEST_CLICK_S = 0.01
+_FARTHEST_MOVE_DEG = 7200
 
 
 def _check_numbers(part: object, *optional: str, **ranges: tuple[float, float]) -> None:
@@ -29,6 +33,30 @@ def _check_numbers(part: object, *optional: str, **ranges: tuple[float, float]) 
             kind = type(part).__name__
             raise InputError(f"A {kind}'s {name} must be one number from {low:g} to {high:g}, but got {given!r}.")
         vars(part)[name] = number
+
+
+def _angles(given: object) -> np.ndarray:
+    """A row of finite numbers, or else an empty one."""
+    try:
+        angles = np.asarray(given, dtype=float)
+    except (TypeError, ValueError):
+        return np.empty(0)
+    return angles if angles.ndim == 1 and np.isfinite(angles).all() else np.empty(0)
+
+
+@dataclass(frozen=True)
+class Click:
+    """A rectangular pulse as long as its source's `duration_s`: by default one sample, and at most 10 ms.
+
+    It has no ramps, and its level is peak-equivalent: its height is the peak of a tone at that level.
+
+    Examples
+    --------
+    >>> train = ew.Source(ew.Click(), azimuth_deg=None, bursts=3, gap_s=0.05)
+    >>> left, right = ew.Renderer(48_000).render(ew.Scene([train]), 0)
+    >>> int((left > left.max() / 2).sum())
+    3
+    """
 
 
 @dataclass(frozen=True)
@@ -139,7 +167,7 @@ class Source:
 
     Parameters
     ----------
-    sound : Tone, Noise or Recording
+    sound : Tone, Noise, Click or Recording
     azimuth_deg : float or None, default 0
         Degrees from straight ahead, positive to the right. None plays it over headphones, with no head or room.
     duration_s : float, optional
@@ -151,14 +179,21 @@ class Source:
     level_db : float, default 65
         In dB SPL, for the source straight ahead.
     elevation_deg : float, default 0
-        Degrees above the horizontal plane.
+        Degrees above the horizontal plane, from -90 to 90.
     itd_us, ild_db : float, default 0
         Interaural differences in µs and dB, added to those of the head. Positive ones favour the right ear.
+    bursts : int, default 1
+        How many times it sounds, each for `duration_s` and with its own ramps. A noise is fresh in each.
+    gap_s : float, default 0
+        The silence between bursts, in seconds.
+    move_deg : pair of float, optional
+        The change in azimuth and in elevation, in degrees, made steadily from its start to its end.
 
     Raises
     ------
     InputError
-        If a value is not one finite number in its range, or a sound over headphones is given an elevation.
+        If a value is not one finite number in its range, or a sound over headphones is given an elevation or a
+        movement.
 
     Examples
     --------
@@ -166,7 +201,7 @@ class Source:
     65.0
     """
 
-    sound: Tone | Noise | Recording
+    sound: Tone | Noise | Click | Recording
     azimuth_deg: float | None = 0.0
     duration_s: float | None = None
     ramp_s: float = 0.005
@@ -175,16 +210,33 @@ class Source:
     elevation_deg: float = 0.0
     itd_us: float = 0.0
     ild_db: float = 0.0
+    bursts: int = 1
+    gap_s: float = 0.0
+    move_deg: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.sound, Tone | Noise | Recording):
-            raise InputError(f"A Source's sound must be a Tone, Noise or Recording, not {type(self.sound).__name__}.")
+        if not isinstance(self.sound, Tone | Noise | Click | Recording):
+            kind = type(self.sound).__name__
+            raise InputError(f"A Source's sound must be a Tone, Noise, Click or Recording, not {kind}.")
         times, angles = (0, LONGEST_S), (-36_000, 36_000)
         _check_numbers(self, "azimuth_deg", "duration_s", azimuth_deg=angles, duration_s=(1e-6, LONGEST_S))
-        _check_numbers(self, ramp_s=times, onset_s=times, level_db=_LEVELS_DB, elevation_deg=angles)
-        _check_numbers(self, itd_us=(-20_000, 20_000), ild_db=(-200, 200))
-        if self.azimuth_deg is None and self.elevation_deg:
-            raise InputError("A Source over headphones has no elevation_deg; give it an azimuth_deg too.")
+        _check_numbers(self, ramp_s=times, onset_s=times, level_db=_LEVELS_DB, elevation_deg=(-90, 90))
+        _check_numbers(self, itd_us=(-20_000, 20_000), ild_db=(-200, 200), bursts=(1, 10_000), gap_s=times)
+        if self.bursts % 1 or (self.gap_s and self.bursts == 1):
+            raise InputError("A Source's bursts must be a whole number, and 2 or more if it has a gap_s.")
+        vars(self)["bursts"] = int(self.bursts)
+        if isinstance(self.sound, Click) and (self.duration_s or 0) > _LONGEST_CLICK_S:
+            raise InputError(f"A Click lasts at most {_LONGEST_CLICK_S:g} s; for a train, give bursts and gap_s.")
+        if self.move_deg is not None:
+            move = _angles(self.move_deg)
+            if len(move) != 2 or abs(move[0]) > _FARTHEST_MOVE_DEG or abs(self.elevation_deg + move[1]) > 90:
+                raise InputError(
+                    f"A Source's move_deg must be a change in azimuth of up to {_FARTHEST_MOVE_DEG} degrees, and one "
+                    f"in elevation that ends within -90 to 90, but got {self.move_deg!r}."
+                )
+            vars(self)["move_deg"] = tuple(move.tolist()) if move.any() else None
+        if self.azimuth_deg is None and (self.elevation_deg or self.move_deg):
+            raise InputError("A Source over headphones has no elevation_deg or move_deg; give it an azimuth_deg too.")
 
 
 @dataclass(frozen=True)
@@ -200,11 +252,16 @@ class Scene:
         A name or a SOFA file, in place of the renderer's.
     diffuse_noise_db : float, optional
         The level of pink noise from all around, in dB SPL.
+    ears : str or path, optional
+        The head that the listener calls its own in this scene. The scene is heard through it, unless `head` is set.
+    head_turn_deg : sequence of float, optional
+        The head's yaw, positive to the right, at two or more evenly spaced moments from the start until the last
+        source ends. Directions are then in the room's frame, and so are the listener's answers.
 
     Raises
     ------
     InputError
-        If a source is not a `Source`, the room is not a `Room`, or the noise's level is not a number.
+        If a source is not a `Source`, the room is not a `Room`, or a level or a yaw is not a number.
 
     Examples
     --------
@@ -217,9 +274,30 @@ class Scene:
     room: Room | None = None
     head: PathLike | None = None
     diffuse_noise_db: float | None = None
+    ears: PathLike | None = None
+    head_turn_deg: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         vars(self)["sources"] = tuple(self.sources) if isinstance(self.sources, Iterable) else (self.sources,)
         if not all(isinstance(each, Source) for each in self.sources) or not isinstance(self.room, Room | None):
             raise InputError("A Scene takes a list of Source and perhaps a Room, like Scene([Source(...)], Room()).")
         _check_numbers(self, "diffuse_noise_db", diffuse_noise_db=_LEVELS_DB)
+        if not all(isinstance(each, str | os.PathLike | None) for each in (self.head, self.ears)):
+            raise InputError("A Scene's head and ears must each be a head's name or the path of a SOFA file.")
+        if self.head_turn_deg is not None:
+            yaw = _angles(self.head_turn_deg)
+            if not 2 <= len(yaw) <= 10_000 or np.abs(np.diff(yaw)).sum() > _FARTHEST_MOVE_DEG:
+                raise InputError(
+                    "A Scene's head_turn_deg must be 2 to 10,000 yaws in degrees, like (0, 20, -20, 0), that turn "
+                    f"through at most {_FARTHEST_MOVE_DEG} in all."
+                )
+            if any(each.azimuth_deg is None for each in self.sources):
+                raise InputError(
+                    "A Source over headphones turns with the head; give it an azimuth_deg, or drop the turn."
+                )
+            vars(self)["head_turn_deg"] = tuple(yaw.tolist()) if yaw.any() else None
+
+    @property
+    def heard_through(self) -> PathLike | None:
+        """The head that the scene itself sets, if it sets one."""
+        return self.head or self.ears

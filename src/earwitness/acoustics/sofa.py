@@ -1,5 +1,6 @@
 """Heads from SOFA files (AES69), checked against their own interaural cues."""
 
+import re
 import threading
 from functools import lru_cache
 from pathlib import Path
@@ -36,7 +37,8 @@ def load_head(head: PathLike = "kemar", mirrored: bool = False) -> Head:
     Parameters
     ----------
     head : str or path, default "kemar"
-        The embedded `kemar`, a fetched head by name, or a SOFA file whose first receiver is the left ear.
+        The embedded `kemar`, a fetched head by name, or a SOFA file whose first receiver is the left ear. With
+        `:smoothed=32` at the end, each log-magnitude spectrum keeps only that many cosine coefficients, and its ITD.
     mirrored : bool, default False
         Declares that the file's azimuths run clockwise, as does a path that ends in `:mirrored`.
 
@@ -57,6 +59,10 @@ def load_head(head: PathLike = "kemar", mirrored: bool = False) -> Head:
     >>> itd_us.round(-2).tolist()
     [0.0, 400.0]
     """
+    if smoothing := re.fullmatch(r"(.+):smoothed=([^:/]*)((?::mirrored)?)", str(head)):
+        if not smoothing[2].isdecimal() or not 1 <= int(smoothing[2]) <= 2048:
+            raise InputError(f"In '{head}', smoothed must be a whole number of coefficients from 1 to 2,048.")
+        return _smoothed(load_head(smoothing[1] + smoothing[3], mirrored), int(smoothing[2]))
     name = location = str(head)
     if name == "kemar":
         location = str(shipped("acoustics", "embedded", "MIT_KEMAR_normal_pinna.sofa"))
@@ -74,7 +80,10 @@ def load_head(head: PathLike = "kemar", mirrored: bool = False) -> Head:
         return _checked_head(path, file_version(path), label, mirrored or location.endswith(MIRRORED))
 
 
-@lru_cache(maxsize=16)
+_smoothed = lru_cache(maxsize=128)(Head.smoothed)
+
+
+@lru_cache(maxsize=64)
 def _checked_head(path: Path, _version: object, name: str, mirrored: bool) -> Head:
     head = _read(path, name).mirrored() if mirrored else _read(path, name)
     directions, itd, ild = head.measured_cues()

@@ -1,5 +1,6 @@
 """Commands that train or question a model."""
 
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,9 @@ from earwitness.cli import options
 from earwitness.cli.output import as_lines, as_table, show
 
 Model = Annotated[str, Argument(help="A shipped name, a run folder, or my_model.py:build; +LESION may follow.")]
+Head = Annotated[
+    str | None, Option(help="The head to hear through: a name or a SOFA file. [default: its ears, or kemar]")
+]
 
 
 def train(
@@ -34,13 +38,14 @@ def train(
 def evaluate(
     model: Model,
     sounds: options.Sounds = None,
-    head: options.Head = "kemar",
+    head: Head = None,
+    ears: options.Ears = None,
     seed: options.Seed = 0,
     scale: options.Scale = 1.0,
     as_json: options.Json = False,
 ) -> None:
     """Score a model on two unseen sources, their number given."""
-    scores = ew.evaluate(model, sounds=sounds, head=head, seed=seed, scale=scale)
+    scores = ew.evaluate(model, sounds=sounds, head=head, ears=ears, seed=seed, scale=scale)
     show(scores, as_lines(scores), as_json)
 
 
@@ -50,7 +55,8 @@ def probe(
     experiment: options.Experiments = None,
     lesion: options.Lesions = None,
     seed: options.Seed = 0,
-    head: options.Head = "kemar",
+    head: Head = None,
+    ears: options.Ears = None,
     sounds: options.Sounds = None,
     scale: options.Scale = 1.0,
     as_json: options.Json = False,
@@ -59,7 +65,9 @@ def probe(
     from earwitness._io.outputs import check_replaceable
 
     check_replaceable(out, "probe")
-    heard = ew.probe(model, experiment, lesions=lesion or (), seed=seed, head=head, sounds=sounds, scale=scale)
+    heard = ew.probe(
+        model, experiment, lesions=lesion or (), seed=seed, head=head, ears=ears, sounds=sounds, scale=scale
+    )
     heard.save(out)
     skipped = [f"{row.model} did not sit {row.experiment}: {row.reason}" for row in heard.skipped.itertuples()]
     summary = {"out": out, "trials": len(heard.trials), "skipped": heard.skipped}
@@ -69,16 +77,19 @@ def probe(
 def listen(
     files: Annotated[list[Path], Argument(help="Two-channel sound files, left ear first.")],
     model: Annotated[str, Option(help="A shipped name, a run folder, or my_model.py:build.")] = "reference",
+    ears: Annotated[str | None, Option(help="The head that the model calls its own.")] = None,
     sources: Annotated[int | None, Option(help="How many there are. [default: as many as it hears]")] = None,
     level: Annotated[float, Option(help="The level that each file is set to, in dB SPL.")] = 65.0,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Tell where, and what, a model hears in binaural recordings."""
-    heard = ew.listen(files, model, sources=sources, level_db=level, seed=seed)
+    heard = ew.listen(files, model, ears=ears, sources=sources, level_db=level, seed=seed)
     lines = []
     for each in heard:
-        parts = [", ".join(f"{azimuth:+.0f}°" for azimuth in each["azimuths_deg"]), ", ".join(each["categories"])]
+        heights = [f" (elevation {elevation:+.0f}°)" for elevation in each["elevations_deg"]]
+        places = zip_longest((f"{azimuth:+.0f}°" for azimuth in each["azimuths_deg"]), heights, fillvalue="")
+        parts = [", ".join(map("".join, places)), ", ".join(each["categories"])]
         note = f"  ({each['note']})" if "note" in each else ""
         lines.append(f"{each['file']}: {'  '.join(filter(None, parts)) or 'no source'}{note}")
     show(heard, "\n".join(lines), as_json)

@@ -33,6 +33,9 @@ Sounds = Annotated[
     Option(help="A corpus folder, 'starter' or 'corpus'. [default: the corpus if fetched, or else the starter set]"),
 ]
 Head = Annotated[str, Option(help="A head's name or a SOFA file; add :mirrored if its azimuths run clockwise.")]
+Ears = Annotated[
+    str | None, Option(help="The head that the model calls its own, and hears through unless --head is given.")
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Scale = Annotated[float, Option(help="Multiplies the number of repeats.")]
 Changes = Annotated[list[str] | None, Option("--set", help="SETTING=VALUE, in place of the config's. Repeatable.")]

@@ -1,5 +1,6 @@
 """Any function or torch module as a listener, tried out before it sits an experiment."""
 
+import copy
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -11,20 +12,25 @@ from numpy.typing import ArrayLike
 from earwitness import space
 from earwitness._io.errors import InputError, unknown_name
 from earwitness._io.plugins import where_it_failed
+from earwitness.acoustics.head import Head
 from earwitness.acoustics.renderer import Renderer
 from earwitness.acoustics.scene import LONGEST_S, PINK, Scene, Source
 from earwitness.acoustics.signals import fitted_to
 from earwitness.listeners.hearing import hear
 from earwitness.listeners.protocol import Ability, Listener, Model, Percept
-from earwitness.listeners.readout import strongest_directions
+from earwitness.listeners.readout import azimuth_heard, direction_heard
+from earwitness.listeners.sphere_scores import ring_for
 
 _GIVES: dict[str, tuple[Ability, ...]] = {
     "azimuth_deg": ("azimuth",),
+    "elevation_deg": ("elevation",),
     "direction_scores": ("azimuth", "directions"),
     "category_scores": ("categories",),
     "features": ("features",),
 }
 _TRIAL_AZIMUTHS_DEG = (-60, -45, -30, 30, 45, 60, 0)
+_TRIAL_ELEVATIONS_DEG = (-30, -20, 50, 60)
+_MOST_DIRECTIONS = 70_000
 
 
 class FunctionListener(Listener):
@@ -33,13 +39,36 @@ class FunctionListener(Listener):
         function: Callable,
         name: str,
         sampling_rate: int,
-        grid_deg: np.ndarray,
+        grid: np.ndarray | space.Directions,
         categories: tuple[str, ...],
         sign: int,
+        for_ears: Callable[[Head], Callable] | None,
     ) -> None:
-        self.function, self.name, self.sampling_rate, self.categories = (function, name, sampling_rate, categories)
-        self._sign, self._order = sign, np.argsort(grid_deg)
-        self.azimuths_deg = grid_deg[self._order]
+        self.name, self.sampling_rate, self.categories, self._sign = name, sampling_rate, categories, sign
+        self._for_ears, self.takes_ears = for_ears, for_ears is not None
+        if isinstance(grid, space.Directions):
+            self.sphere, self.azimuths_deg, self._order = grid, ring_for(grid), np.arange(len(grid.azimuth_deg))
+        else:
+            self._order, self.azimuths_deg = np.argsort(grid), np.sort(grid)
+        self._use(function)
+
+    def with_ears(self, head: Head) -> Listener:
+        if self._for_ears is None:
+            return super().with_ears(head)
+        try:
+            function = self._for_ears(head)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"with_ears of the model '{self.name}' failed with {where_it_failed(error)}.") from error
+        if not callable(function):
+            raise InputError(f"with_ears of the model '{self.name}' must return a function or a torch module.")
+        changed = copy.copy(self)
+        changed._use(function)
+        return changed
+
+    def _use(self, function: Callable) -> None:
+        self.function = function
         torch = sys.modules.get("torch")
         self._torch = torch if torch and isinstance(function, torch.nn.Module) else None
         try:
@@ -58,11 +87,17 @@ class FunctionListener(Listener):
                 f"The model '{self.name}', given float32 audio of shape {list(audio.shape)} (batch, ears, samples), "
                 f"failed with {where_it_failed(error)}{advice}."
             ) from error
-        if "azimuth_deg" in parts and parts["azimuth_deg"].shape == (len(audio), 1):
-            parts["azimuth_deg"] = parts["azimuth_deg"][:, 0]
+        if "elevation_deg" not in parts and np.shape(parts.get("azimuth_deg", ())) == (len(audio), 2):
+            parts["azimuth_deg"], parts["elevation_deg"] = parts["azimuth_deg"].T
+        if "elevation_deg" in parts and "azimuth_deg" not in parts:
+            raise InputError(f"The model '{self.name}' returned elevation_deg, so it must return azimuth_deg too.")
+        for name in parts.keys() & {"azimuth_deg", "elevation_deg"}:
+            parts[name] = parts[name][:, 0] if parts[name].shape == (len(audio), 1) else parts[name]
         for name, values in parts.items():
             self._check(name, values, len(audio))
-        if "direction_scores" in parts:
+        if "direction_scores" in parts and self.sphere is not None:
+            parts["sphere_scores"] = parts.pop("direction_scores")
+        elif "direction_scores" in parts:
             parts["direction_scores"] = parts["direction_scores"][:, self._order]
         if "azimuth_deg" in parts:
             parts["azimuth_deg"] = space.wrap(self._sign * parts["azimuth_deg"])
@@ -95,8 +130,8 @@ class FunctionListener(Listener):
         return {"category_scores" if self.categories else place: output}
 
     def _check(self, name: str, values: np.ndarray, batch: int) -> None:
-        widths = {"direction_scores": len(self.azimuths_deg), "category_scores": len(self.categories)}
-        shape = (batch,) if name == "azimuth_deg" else (batch, widths.get(name, values.shape[-1] if values.ndim else 1))
+        widths = {"direction_scores": len(self._order), "category_scores": len(self.categories)}
+        shape = (batch,) if name.endswith("_deg") else (batch, widths.get(name, values.shape[-1] if values.ndim else 1))
         if values.shape != shape:
             advice = "if these are scores, pass their azimuths_deg or categories to make_model"
             raise InputError(
@@ -106,6 +141,11 @@ class FunctionListener(Listener):
         if not np.isfinite(values).all():
             raise InputError(
                 f"The model '{self.name}' returned NaN or infinite {name}; look for a log of, or division by, zero."
+            )
+        if name == "elevation_deg" and np.abs(values).max() > 90 + 1e-3:
+            raise InputError(
+                f"The model '{self.name}' returned an elevation of {values[np.abs(values).argmax()]:.0f} degrees, "
+                "beyond ±90; return azimuth first and elevation second, not lateral and polar angles."
             )
 
 
@@ -117,17 +157,21 @@ def _as_array(values: Any) -> np.ndarray:
 
 def _try_out(listener: FunctionListener, check_sides: bool) -> None:
     """Find what a listener can do, and refuse it if it has its sides swapped or answers in radians."""
-    renderer, count = Renderer(listener.sampling_rate), len(_TRIAL_AZIMUTHS_DEG)
-    seeds = np.arange(count)[:, None] * [1, 0]
+    renderer = Renderer(listener.sampling_rate)
+
+    def played(sources: list[Source]) -> Percept:
+        audio = np.stack([renderer.render(Scene((each,)), number) for number, each in enumerate(sources)])
+        return hear(listener, audio, np.arange(len(audio))[:, None] * [1, 0])
+
     for duration_s in (0.25, 1.0):
-        scenes = [Scene((Source(PINK, azimuth, duration_s),)) for azimuth in _TRIAL_AZIMUTHS_DEG]
-        percept = hear(listener, np.stack([renderer.render(s, n) for n, s in enumerate(scenes)]), seeds)
-    listener.abilities = frozenset(ability for name in percept.parts() for ability in _GIVES[name])
+        percept = played([Source(PINK, azimuth, duration_s) for azimuth in _TRIAL_AZIMUTHS_DEG])
+    if listener.sphere is not None and percept.sphere_scores is None:
+        raise InputError(f"The model '{listener.name}' has elevations_deg, so it must return direction_scores.")
+    gives = _GIVES | {"sphere_scores": ("elevation",)}
+    listener.abilities = frozenset(ability for name in percept.parts() for ability in gives[name])
     if "azimuth" not in listener.abilities or not check_sides:
         return
-    heard = percept.azimuth_deg
-    if heard is None:
-        heard = strongest_directions(percept.parts()["direction_scores"], np.ones(count, int), listener)[:, 0]
+    heard = azimuth_heard(percept, listener)
     lateral = space.mirror_to_front(heard)
     left, right = lateral[:3], lateral[3:6]
     if left.min() > 0 > right.max() and left.mean() - right.mean() > 0.5:
@@ -138,6 +182,47 @@ def _try_out(listener: FunctionListener, check_sides: bool) -> None:
         )
     if np.abs(heard).max() <= np.pi and left.max() < -0.3 and right.min() > 0.3:
         raise InputError(f"The model '{listener.name}' seems to answer in radians; return degrees.")
+    if "elevation" in listener.abilities:
+        raised = played([Source(PINK, 0, 0.25, elevation_deg=each) for each in _TRIAL_ELEVATIONS_DEG])
+        _check_elevations(listener.name, direction_heard(percept, listener), direction_heard(raised, listener))
+
+
+def _check_elevations(name: str, level: space.Directions, raised: space.Directions) -> None:
+    """From the answers to sounds from left to right in the horizontal plane, and from low to high straight ahead."""
+    left, right, low, high = *np.split(level.elevation_deg[:6], 2), *np.split(raised.elevation_deg, 2)
+    moves = np.ptp(level.lateral_deg) > 20
+    if not moves and (left.max() < -15 < 15 < right.min() or right.max() < -15 < 15 < left.min()):
+        fault = "seems to have azimuth and elevation swapped, as its elevations follow the side; put azimuth first"
+    elif np.abs([*left, *right, *low, *high]).max() <= np.pi / 2 and low.max() < -0.1 and high.min() > 0.4:
+        fault = "seems to give its elevations in radians; use degrees"
+    elif low.min() > 10 and high.max() < -25:
+        fault = "has up and down swapped; elevations are positive upward"
+    elif low.min() > high.max() + 45 and min(*left, *right) > 70:
+        fault = "seems to count its elevations from overhead; count them up from the horizontal plane"
+    else:
+        return
+    raise InputError(f"The model '{name}' {fault} (or, if it is meant to hear so, pass check_sides=False).")
+
+
+def _grid(azimuths_deg: ArrayLike | None, elevations_deg: ArrayLike | None, sign: int) -> np.ndarray | space.Directions:
+    azimuths = space.wrap(sign * np.ravel([] if azimuths_deg is None else azimuths_deg)).round(9)
+    if elevations_deg is None:
+        if len(np.unique(azimuths)) < len(azimuths) or 0 < len(azimuths) < 3:
+            raise InputError("azimuths_deg needs three or more different directions (-180 and 180 are the same).")
+        return azimuths
+    elevations = np.ravel(elevations_deg).astype(float).round(9)
+    if len(elevations) != len(azimuths) or not 3 <= len(azimuths) <= _MOST_DIRECTIONS:
+        raise InputError(
+            f"azimuths_deg and elevations_deg need one value each for every score, from 3 to {_MOST_DIRECTIONS:,}, but "
+            f"have {len(azimuths)} and {len(elevations)}; for a grid of rows and columns, use numpy.meshgrid."
+        )
+    if not (np.abs(elevations) <= 90).all() or not np.isfinite(azimuths).all():
+        raise InputError("elevations_deg must lie from -90 to 90, each with an azimuth; are the two swapped, or polar?")
+    if np.ptp(elevations) <= np.pi:
+        raise InputError("elevations_deg hardly vary; give them in degrees, or leave them out for one plane.")
+    if len(np.unique(np.column_stack([azimuths, elevations]), axis=0)) < len(azimuths):
+        raise InputError("azimuths_deg and elevations_deg list a direction twice (-180 and 180 are the same).")
+    return space.Directions(azimuths, elevations)
 
 
 def make_model(
@@ -145,19 +230,21 @@ def make_model(
     sampling_rate: int,
     *,
     azimuths_deg: ArrayLike | None = None,
+    elevations_deg: ArrayLike | None = None,
     categories: Sequence[str] = (),
     positive: Literal["right", "left"] = "right",
     full_circle: bool | None = None,
     window_s: float | None = None,
+    with_ears: Callable | Sequence[Callable] | None = None,
     name: str = "model",
     check_sides: bool = True,
 ) -> Model:
     """Make a model of a function or `torch.nn.Module`, or of several that were trained independently.
 
     It receives float32 `[batch, 2, samples]` in pascals, left ear first (a tensor, if it is a module), and
-    `seeds` if it has such a parameter. It returns azimuths in degrees `[batch]`; or scores `[batch, n]` over
-    `azimuths_deg` or over `categories`; or a pair of the two; or a dict with any of `azimuth_deg`,
-    `direction_scores`, `category_scores` and `features`.
+    `seeds` if it has such a parameter. It returns azimuths in degrees `[batch]`, or azimuths and elevations
+    `[batch, 2]`; or scores `[batch, n]` over `azimuths_deg` or over `categories`; or a pair of the two; or a dict with
+    any of `azimuth_deg`, `elevation_deg`, `direction_scores`, `category_scores` and `features`.
 
     Parameters
     ----------
@@ -166,17 +253,21 @@ def make_model(
         The rate of the audio that it takes, in Hz.
     azimuths_deg : array_like, optional
         The directions that its scores stand for, in degrees.
+    elevations_deg : array_like, optional
+        For scores on the sphere, the elevation that goes with each azimuth, in degrees. Any grid will do.
     categories : sequence of str
         The categories that its scores stand for.
     positive : {"right", "left"}
         The side on which its own azimuths are positive.
     full_circle : bool, optional
-        Whether it can answer behind; by default, whether `azimuths_deg` goes all around.
+        Whether it can answer behind; by default, whether `azimuths_deg` goes all around, or it returns elevations.
     window_s : float, optional
         The one length of sound that it takes, in seconds. Shorter sounds are padded, and longer ones windowed.
+    with_ears : callable, or one for each function, optional
+        Lets it take a head as its own. Given a head, as `load_head` gives it, this returns the function to use then.
     name : str, default "model"
     check_sides : bool, default True
-        Turn off for a model that is meant to hear the sides wrongly.
+        Turn off for a model that is meant to hear the sides, or up and down, wrongly.
 
     Returns
     -------
@@ -185,7 +276,7 @@ def make_model(
     Raises
     ------
     InputError
-        If, tried on a few noises, it fails, returns a wrong shape or NaN, swaps the sides or answers in radians.
+        If, tried on a few noises, it fails, returns a wrong shape or NaN, swaps sides or angles, or uses radians.
 
     Examples
     --------
@@ -206,17 +297,20 @@ def make_model(
     if positive not in ("right", "left"):
         raise unknown_name("side for positive", positive, ["right", "left"])
     sign = 1 if positive == "right" else -1
-    grid = space.wrap(sign * np.ravel([] if azimuths_deg is None else azimuths_deg)).round(9)
-    if len(np.unique(grid)) < len(grid) or 0 < len(grid) < 3:
-        raise InputError("azimuths_deg needs three or more different directions (-180 and 180 are the same).")
-    listeners = []
-    for number, each in enumerate(functions, 1):
+    grid, listeners = _grid(azimuths_deg, elevations_deg, sign), []
+    makers = list(with_ears) if isinstance(with_ears, Sequence) else [with_ears] * (1 if with_ears else len(functions))
+    if len(makers) != len(functions) or (with_ears is not None and not all(map(callable, makers))):
+        raise InputError("with_ears needs one function for each network, which takes a head and returns the network.")
+    for number, (each, maker) in enumerate(zip(functions, makers, strict=True), 1):
         label = name if len(functions) == 1 else f"{name}{number}"
         listener = FunctionListener(
-            each, label, rate, grid, tuple(c.lower().replace(" ", "_") for c in categories), sign
+            each, label, rate, grid, tuple(c.lower().replace(" ", "_") for c in categories), sign, maker
         )
-        listener.full_circle = bool(len(grid) and np.ptp(grid) > 270) if full_circle is None else full_circle
+        ring = listener.azimuths_deg
+        listener.full_circle = bool(len(ring) and np.ptp(ring) > 270) if full_circle is None else full_circle
         listener.window_s = window_s
         _try_out(listener, check_sides)
+        if full_circle is None and "elevation" in listener.abilities and not len(ring):
+            listener.full_circle = True
         listeners.append(listener)
     return Model(name, tuple(listeners))

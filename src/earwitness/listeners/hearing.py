@@ -5,35 +5,57 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from earwitness._io.machine import available_cores
+from earwitness.acoustics.movement import yaw_at
 from earwitness.acoustics.renderer import Renderer
-from earwitness.acoustics.scene import Scene
+from earwitness.acoustics.scene import Recording, Scene
+from earwitness.acoustics.signals import ramped
+from earwitness.listeners.ears import given_ears
 from earwitness.listeners.protocol import Listener, Percept
+from earwitness.listeners.sphere_scores import in_room_frame, on_ring
 from earwitness.space import Directions
 
+GLIMPSE_S = 0.1
+_GLIMPSE_RAMP_S = 0.005
 _BATCH_S = 96.0  # of audio
 _one_at_a_time = threading.Lock()
 
 
-def hear(listener: Listener, audio: np.ndarray, seeds: np.ndarray) -> Percept:
-    """Hear sounds of any length.
+def hear(listener: Listener, audio: np.ndarray, seeds: np.ndarray, yaw_deg: np.ndarray | None = None) -> Percept:
+    """Hear sounds of any length, perhaps while the head turns: `yaw_deg` is `[batch, samples]`.
 
-    One longer than the listener's window is taken in windows that overlap by at least half, and the
-    percepts are averaged, each weighted by its window's RMS pressure.
+    One longer than the listener's window is taken in windows that overlap by at least half, and the percepts are
+    averaged, each weighted by its window's RMS pressure. Through a head turn the windows are short glimpses, whose
+    scores are first turned into the room's frame. All windows have the sound's seeds, so they do not average out
+    the internal noise that is drawn from those, and a turn helps only by the cues that it gives.
     """
-    window = round((listener.window_s or 0) * listener.sampling_rate)
-    if not window or audio.shape[-1] <= window:
-        return listener.hear(audio, seeds)
+    window_s = listener.window_s or np.inf
+    window_s = window_s if yaw_deg is None else min(window_s, GLIMPSE_S)
+    window = round(min(window_s * listener.sampling_rate, audio.shape[-1]))
+    whole = window == audio.shape[-1] and yaw_deg is None
+    percept = listener.hear(audio, seeds) if whole else _in_windows(listener, audio, seeds, window, yaw_deg)
+    if percept.sphere_scores is None or listener.sphere is None:
+        return percept
+    return replace(percept, direction_scores=on_ring(percept.sphere_scores, listener.sphere, listener.azimuths_deg))
+
+
+def _in_windows(
+    listener: Listener, audio: np.ndarray, seeds: np.ndarray, window: int, yaw_deg: np.ndarray | None
+) -> Percept:
     extra = audio.shape[-1] - window
     starts = np.linspace(0, extra, 1 + -(-2 * extra // window)).round().astype(int)
-    group = max(1, round(_BATCH_S * listener.sampling_rate) // (window * len(audio)))
+    padded = max(window, (listener.window_s or 0) * listener.sampling_rate)
+    group = max(1, int(_BATCH_S * listener.sampling_rate // (padded * len(audio))))
     percepts, weights = [], []
     for first in range(0, len(starts), group):
         windows = np.concatenate([audio[..., start : start + window] for start in starts[first : first + group]])
+        if yaw_deg is not None:  # a cut would spread a glimpse's spectrum
+            windows = ramped(windows, round(_GLIMPSE_RAMP_S * listener.sampling_rate))
         percepts.append(listener.hear(windows, np.tile(seeds, (len(windows) // len(audio), 1))))
         weights.append(np.sqrt(np.einsum("bes,bes->b", windows, windows)))
     shares = np.concatenate(weights).reshape(len(starts), -1) + 1e-30
@@ -42,19 +64,42 @@ def hear(listener: Listener, audio: np.ndarray, seeds: np.ndarray) -> Percept:
     def average(values: np.ndarray) -> np.ndarray:
         return np.einsum("wb,wb...->b...", shares, values.reshape(*shares.shape, *values.shape[1:]))
 
-    parts = Percept.combine(percepts, np.concatenate).parts()
-    if (azimuth := parts.pop("azimuth_deg", None)) is not None:
-        azimuth = Directions.from_vectors(average(Directions(azimuth).vectors)).azimuth_deg
-    return Percept(azimuth, **{name: average(values) for name, values in parts.items()})
+    heard = Percept.combine(percepts, np.concatenate)
+    if yaw_deg is not None and listener.sphere is not None:
+        yaws = np.concatenate([yaw_deg[:, start : start + window].mean(axis=1) for start in starts])
+        glimpses = zip(heard.parts()["sphere_scores"], yaws.tolist(), strict=True)
+        scores = np.stack([in_room_frame(each, listener.sphere, yaw) for each, yaw in glimpses])
+        azimuth = None if heard.azimuth_deg is None else heard.azimuth_deg + yaws
+        heard = replace(heard, azimuth_deg=azimuth, sphere_scores=scores)
+    return averaged(heard, average)
+
+
+def averaged(percept: Percept, average: Callable[[np.ndarray], np.ndarray]) -> Percept:
+    """Directions are averaged as vectors, and all else as it is."""
+    parts = {name: average(values) for name, values in percept.parts().items()}
+    if percept.azimuth_deg is not None:
+        vectors = Directions(percept.azimuth_deg, percept.parts().get("elevation_deg", 0)).vectors
+        mean = Directions.from_vectors(average(vectors))
+        parts |= {name: values for name, values in vars(mean).items() if name in parts}
+    return Percept(**parts)
 
 
 def _batches(scenes: Sequence[Scene]) -> Iterator[range]:
     start, seconds = 0, 0.0
     for index, scene in enumerate(scenes):
-        seconds += max([0.4, *(source.onset_s + (source.duration_s or 3) for source in scene.sources)])
+        lengths = [(each, each.duration_s or 3 * isinstance(each.sound, Recording)) for each in scene.sources]
+        seconds += max([0.4, *(each.onset_s + each.bursts * (length + each.gap_s) for each, length in lengths)])
         if seconds >= _BATCH_S or index + 1 == len(scenes):
             yield range(start, index + 1)
             start, seconds = index + 1, 0.0
+
+
+def _rendering(listener: Listener) -> tuple[int, str | None]:
+    return listener.sampling_rate, listener.head or listener.ears
+
+
+def _yaw(scene: Scene, renderer: Renderer, samples: int) -> np.ndarray:
+    return yaw_at(scene.head_turn_deg, np.arange(samples) / max(1, renderer.sounding_samples(scene)))
 
 
 def play(
@@ -65,24 +110,30 @@ def play(
     advance: Callable[[int], None] = lambda _: None,
 ) -> list[Percept]:
     """Each listener's percept of all the scenes. `seeds` is `[scenes, 2]`, as `Listener.hear` takes it."""
-    renderings = dict.fromkeys((listener.sampling_rate, listener.head) for listener in listeners)
+    renderings = dict.fromkeys(map(_rendering, listeners))
+    owners = {
+        (number, ears): given_ears(listener, ears) if ears and listener.takes_ears else listener
+        for number, listener in enumerate(listeners)
+        for ears in dict.fromkeys(scene.ears for scene in scenes)
+    }
 
     def work(batch: range) -> list[Percept]:
         percepts: dict[int, Percept] = {}
         for rate_and_head in renderings:
-            by_length: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
+            alike: dict[tuple, dict[int, np.ndarray]] = defaultdict(dict)
             for index in batch:
-                sound = renderer(*rate_and_head).render(scenes[index], *seeds[index])
-                by_length[sound.shape[-1]][index] = sound
-            order = np.argsort([index for sounds in by_length.values() for index in sounds])
+                sound = renderer(*rate_and_head).render(scene := scenes[index], *seeds[index])
+                alike[scene.ears, bool(scene.head_turn_deg), sound.shape[-1]][index] = sound
+            order = np.argsort([index for sounds in alike.values() for index in sounds])
             parts = defaultdict(list)
-            for sounds in by_length.values():
+            for (ears, turns, samples), sounds in alike.items():
                 audio = np.stack(list(sounds.values()))
                 audio.flags.writeable = False
+                yaw = np.stack([_yaw(scenes[i], renderer(*rate_and_head), samples) for i in sounds]) if turns else None
                 for number, listener in enumerate(listeners):
-                    if (listener.sampling_rate, listener.head) == rate_and_head:
+                    if _rendering(listener) == rate_and_head:
                         with nullcontext() if listener.thread_safe else _one_at_a_time:
-                            parts[number].append(hear(listener, audio, seeds[list(sounds)]))
+                            parts[number].append(hear(owners[number, ears], audio, seeds[list(sounds)], yaw))
             for number, heard in parts.items():
                 percepts[number] = Percept.combine(heard, np.concatenate)[order]
         advance(len(batch))

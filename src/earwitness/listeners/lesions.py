@@ -9,6 +9,7 @@ import numpy as np
 
 from earwitness._io.errors import InputError, unknown_name
 from earwitness.acoustics import impairments
+from earwitness.acoustics.head import Head
 from earwitness.acoustics.sofa import load_head
 from earwitness.listeners.protocol import Listener, Model, Percept
 
@@ -58,6 +59,9 @@ class _Impaired(Listener):
 
     def hear(self, audio: np.ndarray, seeds: np.ndarray) -> Percept:
         return self._listener.hear(impairments.impair(self._changes, audio, self.sampling_rate, seeds), seeds)
+
+    def with_ears(self, head: Head) -> Listener:
+        return _Impaired(self._listener.with_ears(head), self._changes)
 
 
 def _lesioned(listener: Listener, changes: dict[str, Any], lesions: str) -> Listener:

@@ -7,6 +7,10 @@ from typing import Literal
 
 import numpy as np
 
+from earwitness._io.errors import InputError
+from earwitness.acoustics.head import Head
+from earwitness.space import Directions
+
 CATEGORIES = ("speech", "nature", "music", "human", "urban")
 
 #: What each source adds to the sum of direction scores, in a listener whose readout is `mass`.
@@ -30,6 +34,10 @@ class Percept:
         `[batch, len(listener.categories)]`, higher for a likelier category.
     features : ndarray, optional
         `[batch, n]`: a representation of what the sound is, for linear readouts.
+    elevation_deg : ndarray, optional
+        `[batch]`: the elevation that goes with `azimuth_deg`, in degrees.
+    sphere_scores : ndarray, optional
+        `[batch, n]` over the directions of `listener.sphere`. The `direction_scores` are derived from them.
 
     Examples
     --------
@@ -42,6 +50,8 @@ class Percept:
     direction_scores: np.ndarray | None = None
     category_scores: np.ndarray | None = None
     features: np.ndarray | None = None
+    elevation_deg: np.ndarray | None = None
+    sphere_scores: np.ndarray | None = None
 
     def parts(self) -> dict[str, np.ndarray]:
         """The arrays that were filled in, by name."""
@@ -67,10 +77,12 @@ class Listener(ABC):
     name : str
     sampling_rate : int
         In Hz.
-    abilities : frozenset of {"azimuth", "directions", "categories", "features"}
-        It can give one direction, scores over directions, scores over categories, or features.
+    abilities : frozenset of {"azimuth", "elevation", "directions", "categories", "features"}
+        It can give one azimuth, an elevation, scores over directions, scores over categories, or features.
     azimuths_deg : ndarray
-        The directions of its scores in degrees, from left to right.
+        The directions of its scores in the horizontal plane, in degrees, from left to right.
+    sphere : Directions or None
+        The directions of its scores on the sphere.
     categories : tuple of str
     readout : {"peaks", "mass", "highest"}
         How its scores become directions.
@@ -80,6 +92,10 @@ class Listener(ABC):
         The longest sound that it takes at once, in seconds; longer ones are heard in windows.
     head : str or None
         The head that it hears through, if not the one that a probe asks for.
+    takes_ears : bool
+        Whether it defines `with_ears`.
+    ears : str or None
+        The head that it was given as its own, and hears through unless another is asked for.
     thread_safe : bool
         Whether `hear` may run on several batches at once.
 
@@ -104,6 +120,9 @@ class Listener(ABC):
     window_s: float | None = None
     head: str | None = None
     thread_safe: bool = False
+    sphere: Directions | None = None
+    takes_ears: bool = False
+    ears: str | None = None
 
     @abstractmethod
     def hear(self, audio: np.ndarray, seeds: np.ndarray) -> Percept:
@@ -121,6 +140,25 @@ class Listener(ABC):
         -------
         Percept
         """
+
+    def with_ears(self, head: Head) -> "Listener":
+        """The listener that it would be, had it grown up with this head. Its grid of directions stays the same.
+
+        Parameters
+        ----------
+        head : Head
+            As `load_head` gives it.
+
+        Returns
+        -------
+        Listener
+
+        Raises
+        ------
+        InputError
+            If it cannot take these ears, or any.
+        """
+        raise InputError(f"The model '{self.name}' cannot take other ears as its own.")
 
 
 @dataclass(frozen=True, repr=False)

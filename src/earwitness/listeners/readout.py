@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from earwitness import space
+from earwitness.listeners import sphere_scores
 from earwitness.listeners.protocol import MASS_OF_A_SOURCE, Listener, Percept
 
 _TRIM = 0.42
@@ -13,12 +14,25 @@ _REACH_DEG = 55
 
 
 def direction_heard(percept: Percept, listener: Listener, options: space.Directions | None = None) -> space.Directions:
-    """The one direction heard in each sound, with a NaN elevation if the listener reports none."""
-    azimuth = percept.azimuth_deg
-    if azimuth is None:
-        scores = percept.parts()["direction_scores"]
-        azimuth = strongest_directions(scores, np.ones(len(scores), int), listener)[:, 0]
-    return space.Directions(azimuth, np.nan)
+    """The one direction heard in each sound, with a NaN elevation if the listener reports none.
+
+    Among `options`, a listener picks the one closest to where it heard the sound, as it does in the horizontal plane.
+    """
+    if percept.azimuth_deg is not None and percept.elevation_deg is not None:
+        heard = space.Directions(percept.azimuth_deg, percept.elevation_deg)
+    elif percept.sphere_scores is not None and listener.sphere is not None:
+        heard = sphere_scores.peak(percept.sphere_scores, listener.sphere)
+    else:
+        return space.Directions(azimuth_heard(percept, listener), np.nan)
+    return heard if options is None else options[(heard.vectors @ options.vectors.T).argmax(axis=1)]
+
+
+def azimuth_heard(percept: Percept, listener: Listener) -> np.ndarray:
+    """The one direction heard in each sound, for an answer in the horizontal plane: its lateral angle is kept."""
+    if percept.azimuth_deg is not None:
+        return space.Directions(percept.azimuth_deg, percept.parts().get("elevation_deg", 0)).in_plane_deg
+    scores = percept.parts()["direction_scores"]
+    return strongest_directions(scores, np.ones(len(scores), int), listener)[:, 0]
 
 
 def strongest_directions(scores: np.ndarray, counts: np.ndarray, listener: Listener) -> np.ndarray:

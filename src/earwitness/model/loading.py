@@ -1,33 +1,38 @@
 """Loading models by name."""
 
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 from earwitness._io.errors import InputError, unknown_name
 from earwitness._io.files import PathLike, shipped
 from earwitness._io.plugins import build_from_file, is_plugin, plugin_name
+from earwitness.listeners.ears import model_with_ears
 from earwitness.listeners.lesions import USAGE, lesion_model
 from earwitness.listeners.protocol import Listener, Model
 from earwitness.model.runs import PROVENANCE
 
 ModelLike = Model | Listener | PathLike
+_UNTRAINED = ("duplex", "template")
 
 
 def shipped_models() -> list[str]:
-    """`duplex`, and the shipped folders that are a run or hold runs."""
+    """The untrained models, and the shipped folders that are a run or hold runs."""
     root = shipped("model_runs")
     records = [*root.glob(f"*/{PROVENANCE}"), *root.glob(f"*/*/{PROVENANCE}")]
-    return sorted({"duplex", *(path.relative_to(root).parts[0] for path in records)})
+    return sorted({*_UNTRAINED, *(path.relative_to(root).parts[0] for path in records)})
 
 
-def load_model(model: ModelLike) -> Model:
+def load_model(model: ModelLike, *, ears: PathLike | None = None) -> Model:
     """Load a model: one or more independently trained networks, or any other listeners.
 
     Parameters
     ----------
     model : str, path, Model or Listener
-        `reference`, `resnet`, `thesis` or `duplex`; a run folder; a folder of runs that differ only in their seed;
-        or `my_model.py:build`. Lesions may follow a name, as in `reference+no_itd`.
+        `reference`, `resnet`, `thesis`, `duplex` or `template`; a run folder; a folder of runs that differ only in
+        their seed; or `my_model.py:build`. Lesions may follow a name, as in `reference+no_itd`.
+    ears : str or path, optional
+        A head's name or a SOFA file: the head that it calls its own, and hears through unless another is given.
 
     Returns
     -------
@@ -36,7 +41,8 @@ def load_model(model: ModelLike) -> Model:
     Raises
     ------
     InputError
-        If the name is unknown, or a run is unfinished, damaged, a copy of another, or unlike the others.
+        If the name is unknown, or a run is unfinished, damaged, a copy of another, or unlike the others; or if
+        the model cannot take these ears.
 
     Examples
     --------
@@ -44,6 +50,8 @@ def load_model(model: ModelLike) -> Model:
     >>> len(model.listeners), model.listeners[0].sampling_rate
     (1, 16000)
     """
+    if ears is not None:
+        return model_with_ears(load_model(model), ears)
     if isinstance(model, Model):
         return model
     if isinstance(model, Listener):
@@ -51,10 +59,8 @@ def load_model(model: ModelLike) -> Model:
     if not isinstance(model, str | Path):
         raise InputError(f"A {type(model).__name__} is not a model yet; wrap it with earwitness.make_model.")
     name = str(model)
-    if name == "duplex":
-        from earwitness.listeners import duplex
-
-        return duplex.build()
+    if name in _UNTRAINED:
+        return import_module(f"earwitness.listeners.{name}").build()
     if name in shipped_models() or Path(name).is_dir():
         from earwitness.model.listener import load_runs
 

@@ -22,7 +22,13 @@ _SCORES = {
 
 
 def evaluate(
-    model: ModelLike, *, sounds: PathLike | None = None, head: PathLike = "kemar", seed: int = 0, scale: float = 1.0
+    model: ModelLike,
+    *,
+    sounds: PathLike | None = None,
+    head: PathLike | None = None,
+    ears: PathLike | None = None,
+    seed: int = 0,
+    scale: float = 1.0,
 ) -> dict[str, Any]:
     """The thesis's scores for two unseen sources, their number given, averaged over a model's networks.
 
@@ -30,7 +36,7 @@ def evaluate(
     ----------
     model : Model, str or path
         Whatever `load_model` takes.
-    sounds, head, seed, scale
+    sounds, head, ears, seed, scale
         As for `probe`.
 
     Returns
@@ -50,9 +56,9 @@ def evaluate(
     >>> scores["angular_error_deg"] < scores["chance"]["angular_error_deg"]
     True
     """
-    loaded, context = load_model(model), make_context(seed, head, sounds, scale)
+    loaded, context = load_model(model, ears=ears), make_context(seed, "kemar" if head is None else head, sounds, scale)
     experiment = scenes.build(loaded.listeners[0].categories or CATEGORIES)
-    ours, *nulls = sit([loaded], [experiment], context).responses
+    ours, *nulls = sit([loaded], [experiment], context, head is not None).responses
     if ours.skipped:
         raise InputError(f"'{loaded.name}' cannot be evaluated: {ours.skipped.rstrip('.')}.")
 

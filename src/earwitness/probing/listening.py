@@ -12,12 +12,11 @@ from earwitness._io.files import PathLike, as_list
 from earwitness.acoustics.audio import read_binaural
 from earwitness.acoustics.renderer import SHORTEST_S, Renderer
 from earwitness.acoustics.signals import DEFAULT_LEVEL_DB, THRESHOLD_DB, at_level, fitted_to
-from earwitness.listeners import readout
-from earwitness.listeners.hearing import hear
+from earwitness.listeners import readout, sphere_scores
+from earwitness.listeners.hearing import averaged, hear
 from earwitness.listeners.protocol import Listener, Model, Percept
 from earwitness.model.loading import ModelLike, load_model
 from earwitness.probing.criterion import marking_criteria
-from earwitness.space import Directions
 
 _MOST_SOURCES = 8
 _FAINT_DB = -50  # re full scale
@@ -27,6 +26,7 @@ def listen(
     files: PathLike | Sequence[PathLike],
     model: ModelLike = "reference",
     *,
+    ears: PathLike | None = None,
     sources: int | None = None,
     level_db: float = DEFAULT_LEVEL_DB,
     seed: int = 0,
@@ -38,6 +38,8 @@ def listen(
     files : path, or a sequence of them
         Binaural recordings at any rate, left ear first.
     model : str, path or Model, default "reference"
+    ears : str or path, optional
+        The head that the model calls its own, as for `load_model`: best, the one that the files were recorded through.
     sources : int, optional
         How many there are, from 1 to 8. By default the model counts them, and may hear none.
     level_db : float, default 65
@@ -48,8 +50,9 @@ def listen(
     Returns
     -------
     list of dict
-        For each `file`, `azimuths_deg` from left to right (positive to the right) and `categories` from the
-        likeliest; the two lists are not paired. A `note` tells why nothing was heard, or that the file is faint.
+        For each `file`, `azimuths_deg` from left to right (positive to the right), their `elevations_deg` (empty if
+        the model reports none), and `categories` from the likeliest, which are not paired with those. A `note`
+        tells why nothing was heard, or that the file is faint.
 
     Raises
     ------
@@ -65,15 +68,15 @@ def listen(
     >>> round(ew.listen("noise.wav", "duplex", sources=1)[0]["azimuths_deg"][0])
     30
     """
-    loaded = load_model(model)
+    loaded = load_model(model, ears=ears)
     _check_options(loaded, sources, level_db, seed)
     listeners, first = loaded.listeners, loaded.listeners[0]
-    renderer = Renderer(first.sampling_rate, first.head or "kemar")
+    renderer = Renderer(first.sampling_rate, first.head or first.ears or "kemar")
     criterion = cache(lambda: float(np.mean(marking_criteria(listeners, lambda *_: renderer))))
     results = []
     for path in map(Path, as_list(files)):
         audio, peak_db = read_binaural(path, first.sampling_rate)
-        heard: dict[str, Any] = {"file": str(path), "azimuths_deg": [], "categories": []}
+        heard: dict[str, Any] = {"file": str(path), "azimuths_deg": [], "elevations_deg": [], "categories": []}
         if not audio.any():
             heard["note"] = "it holds only dither, which is no sound"
         elif level_db < THRESHOLD_DB:
@@ -81,7 +84,7 @@ def listen(
         else:
             audio = fitted_to(at_level(audio, level_db), max(audio.shape[-1], round(SHORTEST_S * first.sampling_rate)))
             percepts = [hear(listener, audio[None], np.array([[seed, 0]])) for listener in listeners]
-            heard["azimuths_deg"], heard["categories"] = _sources_in(percepts, sources, first, criterion)
+            heard |= _sources_in(percepts, sources, first, criterion)
             if peak_db < _FAINT_DB:
                 heard["note"] = f"it peaks {-peak_db:.0f} dB below full scale, and was raised to {level_db:g} dB SPL"
         results.append(heard)
@@ -107,15 +110,23 @@ def _check_options(model: Model, sources: int | None, level_db: float, seed: int
 
 def _sources_in(
     percepts: Sequence[Percept], count: int | None, listener: Listener, criterion: Callable[[], float]
-) -> tuple[list[float], list[str]]:
-    mean, azimuths = Percept.combine(percepts, lambda values: np.mean(values, axis=0)), np.empty(0)
+) -> dict[str, list]:
+    mean = averaged(Percept.combine(percepts, np.concatenate), lambda values: values.mean(axis=0, keepdims=True))
+    azimuths = elevations = np.empty(0)
     if (scores := mean.direction_scores) is not None:
         fewest = int(listener.readout != "mass")  # only calibrated scores can tell that there is no source
         count = int(count or np.clip(readout.count_sources(scores, criterion, listener)[0], fewest, _MOST_SOURCES))
         azimuths = readout.strongest_directions(scores, np.array([count]), listener)[0, :count]
+        if mean.sphere_scores is not None and listener.sphere is not None and count:
+            found = sphere_scores.peaks_around(mean.sphere_scores[0], listener.sphere, listener.azimuths_deg, azimuths)
+            azimuths, elevations = found.azimuth_deg, found.elevation_deg
     elif mean.azimuth_deg is not None:
-        answers = Directions([each.parts()["azimuth_deg"] for each in percepts])
-        azimuths = Directions.from_vectors(answers.vectors.mean(axis=0)).azimuth_deg
+        azimuths, elevations = mean.azimuth_deg, mean.parts().get("elevation_deg", elevations)
     likeliest = np.empty(0, int) if mean.category_scores is None else np.argsort(-mean.category_scores[0])
     categories = [listener.categories[index] for index in likeliest[: 1 if count is None else int(count)]]
-    return sorted(round(float(each), 1) for each in azimuths), categories
+    order = np.argsort(azimuths)
+    return {
+        "azimuths_deg": [round(float(each), 1) for each in azimuths[order]],
+        "elevations_deg": [round(float(each), 1) for each in elevations[order[: len(elevations)]]],
+        "categories": categories,
+    }

@@ -14,6 +14,7 @@ from earwitness.acoustics.scene import Recording
 from earwitness.acoustics.sofa import PUBLIC_HEADS, load_head
 from earwitness.experiments.battery import ExperimentsLike, load_experiments
 from earwitness.experiments.experiment import Context, Experiment, make_context
+from earwitness.listeners.ears import through_any_head
 from earwitness.listeners.protocol import Model
 from earwitness.model.loading import ModelLike, lesion, load_model, shipped_models
 from earwitness.probing.heard import Heard
@@ -27,7 +28,8 @@ def probe(
     *,
     lesions: Sequence[str] = (),
     seed: int = 0,
-    head: PathLike = "kemar",
+    head: PathLike | None = None,
+    ears: PathLike | None = None,
     sounds: PathLike | None = None,
     scale: float = 1.0,
 ) -> Heard:
@@ -43,8 +45,10 @@ def probe(
         Each adds a lesioned copy of every model.
     seed : int, default 0
         The same seed gives the same trials.
-    head : str or path, default "kemar"
-        The head that stimuli are rendered through: a name or a SOFA file.
+    head : str or path, optional
+        The head that stimuli are rendered through: a name or a SOFA file. By default, a model's `ears`, or `kemar`.
+    ears : str or path, optional
+        The head that every model calls its own, as for `load_model`.
     sounds : path, optional
         The corpus for natural sounds; by default the full one if it is fetched, or else the starter set.
     scale : float, default 1
@@ -58,7 +62,7 @@ def probe(
     Raises
     ------
     InputError
-        If a name is unknown, or nothing would be heard through `head` or from `sounds`.
+        If a name is unknown, a model cannot take the `ears`, or nothing would be heard through `head` or from `sounds`.
 
     Examples
     --------
@@ -66,13 +70,16 @@ def probe(
     >>> heard.trials["observer"].unique().tolist()
     ['duplex', 'duplex+plug:left=20']
     """
-    chosen, context = load_experiments(experiments), make_context(seed, head, sounds, scale)
-    intact = [load_model(each) for each in as_list(model)]
+    chosen, context = (
+        load_experiments(experiments),
+        make_context(seed, "kemar" if head is None else head, sounds, scale),
+    )
+    intact = [load_model(each, ears=ears) for each in as_list(model)]
     models = intact + [lesion(each, text) for each in intact for text in as_list(lesions)]
     for name, count in Counter([*RESERVED_NAMES, *(each.name for each in models)]).items():
         if count > 1:
             raise InputError(f"Two observers would be called '{name}'; give each model a name of its own.")
-    heard = sit(models, chosen, context)
+    heard = sit(models, chosen, context, head_given=head is not None)
     return replace(
         heard,
         inputs=[
@@ -82,18 +89,30 @@ def probe(
     )
 
 
-def sit(models: Sequence[Model], experiments: Sequence[Experiment], context: Context) -> Heard:
+def sit(
+    models: Sequence[Model], experiments: Sequence[Experiment], context: Context, head_given: bool = False
+) -> Heard:
+    """Models that were given ears hear through them, unless the context's head was given too."""
+    ears = {model.listeners[0].ears for model in models}
+    models = [through_any_head(each) for each in models] if head_given else models
     runner = Runner(models, experiments, context)
     scenes = [scene for session in runner.sessions.values() for scene in session.scenes]
-    heads = {context.head, *(each.head for each in scenes), *(each.listeners[0].head for each in models)}
+    runner.check_ears_are_used(any(ears))
+    ears |= {str(each.ears) for each in scenes if each.ears}
+    usual = {each.listeners[0].head or each.listeners[0].ears or context.head for each in models}
+    heads = {*usual, *(each.heard_through for each in scenes)}
     files = {Path(each.sound.path) for scene in scenes for each in scene.sources if isinstance(each.sound, Recording)}
     record: dict[str, Any] = {
         "seed": context.seed,
         # A file's name may be a listener's.
         "head": context.head if context.head in ("kemar", *PUBLIC_HEADS) else "a SOFA file",
         "scale": context.scale,
+        "ears_sha256": sorted({load_head(name).sha256 for name in ears if name}),
         "heads_sha256": sorted({load_head(name).sha256 for name in heads if name}),
         "sounds_sha256": hashlib.sha256("".join(sorted(map(sha256, files))).encode()).hexdigest() if files else None,
         "environment": environment(),
     }
-    return Heard(list(runner.run()), record, models, context, [*filter(None, heads - {"kemar", *PUBLIC_HEADS}), *files])
+    if all(each.listeners[0].ears for each in models):
+        record["head"] = "its own ears"
+    inputs = [*filter(None, (heads | ears) - {"kemar", *PUBLIC_HEADS}), *files]
+    return Heard(list(runner.run()), record, models, context, inputs)

@@ -14,14 +14,19 @@ from earwitness._io.progress import progress
 from earwitness._io.seeds import generator
 from earwitness.acoustics.renderer import Renderer
 from earwitness.acoustics.scene import Scene
+from earwitness.acoustics.sofa import load_head
 from earwitness.experiments.experiment import Context, Experiment
 from earwitness.listeners.hearing import play
 from earwitness.listeners.protocol import Listener, Model
 from earwitness.probing.criterion import marking_criteria
+from earwitness.space import Directions
 from earwitness.tasks.answer import Block
 from earwitness.tasks.trial_table import padded
 from earwitness.trials.responses import Observer, Responses, answered, null_responses
 from earwitness.trials.storage import load_responses, read_index
+
+_ELEVATION_CUES_HZ = 16_000
+_PAST_THE_EDGE_DEG = 5
 
 
 @dataclass(frozen=True)
@@ -55,17 +60,23 @@ def prepare(experiment: Experiment, context: Context) -> Session:
     return Session(experiment, experiment.with_targets_read(sheet), [s for sounds in trials for s in sounds], seeds)
 
 
-def check_context_is_used(context: Context, sessions: Sequence[Session], listeners: Sequence[Listener] = ()) -> None:
-    """Refuse a head or a folder of sounds that nothing would be heard through, or from."""
-    placed = [
+def _placed(scenes: Sequence[Scene]) -> list[Scene]:
+    """Those that are heard through a head."""
+    return [
         scene
-        for session in sessions
-        for scene in session.scenes
+        for scene in scenes
         if scene.diffuse_noise_db is not None or any(source.azimuth_deg is not None for source in scene.sources)
     ]
-    if any(scene.head for scene in placed) and any(listener.head for listener in listeners):
+
+
+def check_context_is_used(context: Context, sessions: Sequence[Session], listeners: Sequence[Listener] = ()) -> None:
+    """Refuse a head or a folder of sounds that nothing would be heard through, or from."""
+    placed = [scenes for session in sessions if (scenes := _placed(session.scenes))]
+    all_set_it = placed and all(any(scene.heard_through for scene in scenes) for scenes in placed)
+    if all_set_it and any(listener.head for listener in listeners):
         raise InputError("The study file or experiment sets the head, so a lesion cannot set it too; drop one of them.")
-    is_heard = not all(scene.head for scene in placed) and not (listeners and all(each.head for each in listeners))
+    is_free = not all(scene.heard_through for scenes in placed for scene in scenes)
+    is_heard = is_free and not (listeners and all(each.head for each in listeners))
     if context.head != "kemar" and not is_heard:
         raise InputError(
             "head cannot be used here: the sounds are played over headphones, or through a head of their own."
@@ -82,6 +93,61 @@ def observer_of(model: Model) -> Observer:
 def _obstacle(experiment: Experiment, listener: Listener) -> str | None:
     reasons = (answer.obstacle(listener) for answer in experiment.answers.values() if not answer.optional)
     return next((reason for reason in reasons if reason), None)
+
+
+def _scene_obstacle(scenes: Sequence[Scene], listener: Listener) -> str | None:
+    if listener.sphere is None and any(scene.head_turn_deg for scene in scenes):
+        return "it gives no scores on the sphere, so it cannot listen through a head turn"
+    if not listener.takes_ears and any(s.ears and s.head and str(s.head) != str(s.ears) for s in scenes):
+        return "it cannot take a head as its own, so no head is foreign to it"
+    if listener.head and any(scene.heard_through for scene in _placed(scenes)):
+        return "it hears through one head only, and this experiment sets the head"
+    return None
+
+
+def _directions_by_head(scenes: Sequence[Scene], usual: str) -> dict[str, Directions]:
+    """Where each head has sources, as they start and end and at the head's every yaw."""
+    found: dict[str, set[tuple[float, float]]] = {}
+    for scene in scenes:
+        for each in scene.sources:
+            if each.azimuth_deg is not None:
+                found.setdefault(str(scene.heard_through or usual), set()).update(
+                    (each.azimuth_deg + right - yaw, each.elevation_deg + up)
+                    for right, up in [(0, 0), each.move_deg or (0, 0)]
+                    for yaw in scene.head_turn_deg or (0,)
+                )
+    return {head: Directions(*np.transpose(sorted(places))) for head, places in found.items()}
+
+
+def _check_heads(session: Session, listener: Listener, usual: str) -> None:
+    """Each head must have the directions that are played, and the band that the task and the listener both reach."""
+    experiment = session.experiment
+    by_spectrum = "response_elevation" in experiment.response_columns and "elevation" in listener.abilities
+    needed_hz = min(
+        _ELEVATION_CUES_HZ if by_spectrum else experiment.highest_hz, _ELEVATION_CUES_HZ, listener.sampling_rate / 2
+    )
+    for name, directions in _directions_by_head(session.scenes, usual).items():
+        (head := load_head(name)).check_measured(directions)
+        if head.sampling_rate / 2 < needed_hz:
+            raise UnavailableError(
+                f"The head holds nothing above {head.sampling_rate / 2000:g} kHz, and this experiment needs "
+                f"{needed_hz / 1000:g} kHz."
+            )
+
+
+def _head_caveats(session: Session, listener: Listener, usual: str) -> list[str]:
+    found, placed = [], _placed(session.scenes)
+    if not listener.takes_ears and any(scene.ears for scene in placed):
+        found.append("it cannot take a head as its own, so it only hears through the ears that people had as theirs")
+    if usual != "kemar" and placed and all(scene.heard_through for scene in placed):
+        found.append("it hears through this experiment's heads, and not the one that was given")
+    heads = _directions_by_head(session.scenes, usual).items()
+    beyond = max((load_head(name).neighbours(directions)[2].max() for name, directions in heads), default=0)
+    if beyond > _PAST_THE_EDGE_DEG:
+        found.append(
+            f"some sources lie up to {beyond:.0f}° past the head's last measurement, and are played from there"
+        )
+    return found
 
 
 def _caveats(session: Session, listener: Listener) -> list[str]:
@@ -117,6 +183,14 @@ class Runner:
                 self._unavailable[experiment] = str(error)
         check_context_is_used(context, list(self.sessions.values()), [each.listeners[0] for each in models])
 
+    def check_ears_are_used(self, given: bool) -> None:
+        scenes = [scene for session in self.sessions.values() for scene in session.scenes]
+        if given and scenes and all(scene.ears for scene in scenes):
+            raise InputError("ears cannot be used here: the study file or experiment sets the listener's ears.")
+
+    def _usual_head(self, listener: Listener) -> str:
+        return listener.head or listener.ears or self.context.head
+
     def run(self) -> Iterator[Responses]:
         with progress("Probing", len(self.experiments)) as advance:
             for experiment in self.experiments:
@@ -136,10 +210,13 @@ class Runner:
         if (reason := _obstacle(experiment, listener)) or experiment not in self.sessions:
             return reason
         scenes = self.sessions[experiment].scenes
+        if reason := _scene_obstacle(scenes, listener):
+            return reason
         examples = {each.sound: scene for scene in scenes for each in scene.sources if not hasattr(each.sound, "path")}
-        try:  # a low sampling rate may not hold them
-            for scene in examples.values():
-                self._renderer(listener.sampling_rate, listener.head).render(scene, 0)
+        try:
+            _check_heads(self.sessions[experiment], listener, self._usual_head(listener))
+            for scene in examples.values():  # a low sampling rate may not hold them
+                self._renderer(listener.sampling_rate, listener.head or listener.ears).render(scene, 0)
         except UnavailableError as error:
             return str(error)
         return None
@@ -160,10 +237,8 @@ class Runner:
 
         origin, found = {"sounds": self.context.corpus.name} if experiment.uses_corpus else {}, {}
         for model in models:
-            table, caveats = (
-                pd.concat(map(trials, model.listeners), ignore_index=True),
-                _caveats(session, model.listeners[0]),
-            )
+            table, first = pd.concat(map(trials, model.listeners), ignore_index=True), model.listeners[0]
+            caveats = _caveats(session, first) + _head_caveats(session, first, self._usual_head(first))
             found[model.name] = Responses(experiment, observer_of(model), table, origin=origin, caveats=caveats)
         return found | {each.name: each for each in null_responses(experiment, sheet, seed)}
 
