@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from earwitness.acoustics.public_heads import HUTUBS, are_fetched
 from earwitness.acoustics.scene import PINK, Scene, Source
 from earwitness.experiments.experiment import Context, Experiment
 from earwitness.tasks.measures import Panel, means
@@ -15,28 +14,14 @@ from earwitness.tasks.trial_table import crossed
 POLAR_DEG = (-60, -30, -15, 0, 15, 30, 45, 60, 90, 120, 150, 180, 210, 240)
 LOUDSPEAKERS = [(0, polar) if polar <= 90 else (180, 180 - polar) for polar in POLAR_DEG]
 _ANSWER = PointOnSphere(LOUDSPEAKERS, needs_elevation=True, quadrant="beyond-90")
-_HEADS = list(HUTUBS)[::4]  # of the public people, only these were measured down to -60°
-_KEMAR_LOWEST_DEG = -40
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
-    if are_fetched(*_HEADS):
-        return at_targets(crossed(context.repeats(10), ears=_HEADS, target=LOUDSPEAKERS))
-    return at_targets(crossed(context.repeats(30), target=LOUDSPEAKERS))
+    return at_targets(crossed(context.repeats(60), target=LOUDSPEAKERS))
 
 
 def stimulus(trial: Any, context: Context) -> Scene:
-    ears = getattr(trial, "ears", None)
-    elevation = trial.target_elevation if ears else max(trial.target_elevation, _KEMAR_LOWEST_DEG)
-    return Scene((Source(PINK, trial.target_azimuth, 0.25, elevation_deg=elevation),), ears=ears)
-
-
-def caveats(sheet: pd.DataFrame) -> list[str]:
-    one_head = (
-        "it heard through one head, with the two loudspeakers at −60° moved to −40°, where KEMAR's measurements end "
-        "(`earwitness data fetch hutubs` gives people's heads that reach them)"
-    )
-    return [] if "ears" in sheet else [one_head]
+    return Scene((Source(PINK, trial.target_azimuth, 0.25, elevation_deg=trial.target_elevation),))
 
 
 def measures(trials: pd.DataFrame) -> pd.DataFrame:
@@ -54,7 +39,11 @@ EXPERIMENT = Experiment(
     protocol="A 250 ms pink noise came from one of 14 loudspeakers in the median plane, from 60° below in front to "
     "60° below behind, and the listener named one of them. As the authors do, the overall measures take only the "
     "targets at multiples of 30°, and count a quadrant error where the polar error is more than 90°.",
-    assumptions=("The listeners' heads are not known. A model takes six people's of HUTUBS as its own, in turn.",),
+    assumptions=(
+        "The listeners' heads are not known, so a model hears through one head.",
+        "KEMAR was measured down to −40°. Through it the two lowest loudspeakers are played from there, which gives "
+        "even a faultless model a polar error of 12.8°. The heads of HUTUBS reach them, as with `--ears hutubs_pp2`.",
+    ),
     design=design,
     stimulus=stimulus,
     answers={"response_azimuth": _ANSWER},
@@ -64,5 +53,4 @@ EXPERIMENT = Experiment(
     confusions=("azimuth",),
     error_measures=("great_circle_error",),
     highest_hz=16_000,
-    caveats=caveats,
 )

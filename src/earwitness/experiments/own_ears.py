@@ -25,7 +25,7 @@ def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def stimulus(trial: Any, context: Context) -> Scene:
-    bursts = Source(Noise(), trial.target_azimuth, 0.1, elevation_deg=trial.target_elevation, bursts=3, gap_s=0)
+    bursts = Source(Noise(), trial.target_azimuth, 0.1, elevation_deg=trial.target_elevation, bursts=3)
     return Scene((bursts,), ears=getattr(trial, "ears", None))
 
 

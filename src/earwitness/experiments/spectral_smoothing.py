@@ -22,8 +22,8 @@ def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def stimulus(trial: Any, context: Context) -> Scene:
-    smoothed = f"{context.head}:smoothed={trial.coefficients}"
-    return Scene((Source(Noise(), trial.target_azimuth, 0.08),), head=smoothed, ears=context.head)
+    smoothed = f"kemar:smoothed={trial.coefficients}"
+    return Scene((Source(Noise(), trial.target_azimuth, 0.08),), head=smoothed, ears="kemar")
 
 
 def with_relative_effect(curves: pd.DataFrame) -> pd.DataFrame:
@@ -49,6 +49,7 @@ EXPERIMENT = Experiment(
     "least to its most. Only the shapes of those are compared, by r.",
     assumptions=(
         "Smoothing that people can hear is taken to be smoothing that moves a model's answers.",
+        "A model takes KEMAR as its own head.",
         "The noise is white and lasts 80 ms, which could not be checked against the paper.",
     ),
     design=design,
