@@ -152,7 +152,7 @@ def _head_caveats(session: Session, listener: Listener, usual: str) -> list[str]
 
 def _caveats(session: Session, listener: Listener) -> list[str]:
     """Where a listener can sit an experiment, but not quite as people did."""
-    experiment, found = session.experiment, []
+    experiment, found = session.experiment, list(session.experiment.caveats(session.sheet))
     if experiment.highest_hz > listener.sampling_rate / 2:
         found.append(f"it hears nothing above {listener.sampling_rate / 2000:g} kHz")
     grid = listener.azimuths_deg if len(listener.azimuths_deg) else np.array([-90, 90])
