@@ -34,7 +34,7 @@ _ANSWER = PointOnSphere(LOUDSPEAKERS, needs_elevation=True)
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
     require(*_HEADS, _KU100)
-    return at_targets(crossed(context.repeats(2), ears=_HEADS, cell=CELLS, target=LOUDSPEAKERS))
+    return at_targets(crossed(context.repeats(3), cell=CELLS, target=LOUDSPEAKERS, ears=_HEADS))
 
 
 def stimulus(trial: Any, context: Context) -> Scene:

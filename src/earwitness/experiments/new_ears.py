@@ -26,7 +26,7 @@ def _square(angles_deg: np.ndarray) -> list[tuple[float, float]]:
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
     require(*SONICOM)
-    return at_targets(crossed(context.repeats(4), ears=list(SONICOM), cell=[OWN, MOULDS], target=_square(_GRID_DEG)))
+    return at_targets(crossed(context.repeats(6), ears=list(SONICOM), cell=[OWN, MOULDS], target=_square(_GRID_DEG)))
 
 
 def stimulus(trial: Any, context: Context) -> Scene:
@@ -61,6 +61,7 @@ EXPERIMENT = Experiment(
     assumptions=(
         "A model takes each of 12 people's heads of SONICOM as its own, and the next person's stands for the moulds. "
         "Another head also changes the interaural cues, which moulds largely spare.",
+        "How many answers each of people's means holds is not known; a model's hold six at the usual scale.",
         "The noise is white and lasts 250 ms, and answers lie within 33° of straight ahead in azimuth and in "
         "elevation. None of this could be checked against the paper.",
     ),

@@ -19,8 +19,8 @@ _ANSWER = PointOnSphere(select_by="response", lateral_within_deg=60)
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
     if not are_fetched(*SONICOM):
-        return at_targets(crossed(context.repeats(12), target=TARGETS))
-    sheet = at_targets(crossed(context.repeats(3), ears=list(SONICOM), target=TARGETS))
+        return at_targets(crossed(context.repeats(36), target=TARGETS))
+    sheet = at_targets(crossed(context.repeats(3), target=TARGETS, ears=list(SONICOM)))
     return sheet.assign(stands_for=sheet["ears"].str.removeprefix("sonicom_"))
 
 
