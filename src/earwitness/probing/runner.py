@@ -243,16 +243,18 @@ class Runner:
         return found | {each.name: each for each in null_responses(experiment, sheet, seed)}
 
     def _recorded(self, experiment: Experiment, models: Sequence[Model]) -> dict[str, Responses]:
-        """Where the audio has not been fetched, a shipped network's recorded trials stand in for fresh ones."""
+        """Where sounds or heads have not been fetched, a shipped model's recorded trials stand in for fresh ones."""
         found: dict[str, Responses] = {}
         for folder in sorted(shipped("model_runs").glob("*/recorded")):
             (facts,) = (index := read_index(folder))["models"]
-            same = [m for m in models if (m.provenance, len(m.listeners)) == (facts["provenance"], facts["networks"])]
+            # An untrained model has no checksum of its weights, and is known by its description.
+            known = (facts["provenance"] or facts["description"], facts["networks"])
+            same = [m for m in models if (m.provenance or m.description, len(m.listeners)) == known]
             for model in same if experiment.name in index["experiments"] else ():
                 recorded, *nulls = load_responses(folder, index, experiment)
                 command = self._unavailable[experiment].rpartition("; ")[2].rstrip(".")
                 note = (
-                    f"its trials are recorded ones (seed {index['seed']}), since fresh ones need the audio ({command})"
+                    f"its trials are recorded ones (seed {index['seed']}), since fresh ones need more data ({command})"
                 )
                 found[model.name] = replace(recorded, observer=observer_of(model), caveats=[note, *recorded.caveats])
                 found |= {each.name: each for each in nulls}
