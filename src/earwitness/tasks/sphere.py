@@ -9,7 +9,7 @@ import pandas as pd
 from earwitness._io.errors import InputError
 from earwitness.listeners import readout
 from earwitness.listeners.protocol import Listener
-from earwitness.space import Directions, difference
+from earwitness.space import Directions, difference, mirror_to_front
 from earwitness.tasks.answer import Block, Null, Values
 from earwitness.tasks.azimuths import read_angles
 from earwitness.tasks.coding import Coding
@@ -138,13 +138,15 @@ class PointOnSphere(Point):
         """The closest option; or, for an answer with no elevation, the closest of the options' lateral angles."""
         if (options := self.options) is None:
             return Directions(heard.azimuth_deg.round(3), heard.elevation_deg.round(3))
+        if not self.can_lie_behind:  # as in the horizontal plane, what is heard behind is mirrored to the front
+            heard = Directions(mirror_to_front(heard.azimuth_deg), heard.elevation_deg)
         closest, flat = options[(heard.vectors @ options.vectors.T).argmax(axis=1)], np.isnan(heard.elevation_deg)
         lateral = options.lateral_deg[np.abs(lateral_of(heard)[:, None] - options.lateral_deg).argmin(axis=1)]
         azimuth = np.where(np.isnan(heard.azimuth_deg), np.nan, np.where(flat, lateral, closest.azimuth_deg))
         return Directions(azimuth, np.where(np.isnan(azimuth) | flat, np.nan, closest.elevation_deg))
 
     def decide(self, block: Block) -> Values:
-        return self._held(readout.direction_heard(block.percepts[0], block.listener, self.options))
+        return self._held(readout.direction_heard(block.percepts[0], block.listener))
 
     def null(self, kind: Null, sheet: pd.DataFrame, rng: np.random.Generator) -> Values | None:
         if kind == "guesser":
