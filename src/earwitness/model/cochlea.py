@@ -2,6 +2,7 @@
 
 It is deterministic, so networks can share it. Each band is cut from the sound's spectrum and brought back by a
 short inverse FFT, as a complex signal at 1 kHz. That keeps its envelope and phase, and needs no loop over samples.
+With `ear.highest_hz`, a band that is wider than that is cut into several such slices, whose summaries are added.
 """
 
 import math
@@ -21,6 +22,8 @@ _ONSET_STEP_MS, _ADAPTATION_MS = 4, 10
 _ADAPTATION = math.exp(-_ONSET_STEP_MS / _ADAPTATION_MS)
 _ONSET_RATIO = 2  # 3 dB
 _PERIODICITY_LAG_MS = 5
+_TAPER = 0.15  # of a slice, at each end
+_REACH = 0.75  # of a wide band to each side, in its ERBs or in steps between bands, whichever is more
 _CHUNK_SAMPLES = 4096  # band samples worked on at once, so that they stay in the processor's cache
 
 
@@ -41,21 +44,35 @@ class Bands(NamedTuple):
 
 
 @lru_cache(maxsize=32)
+def _slices(ear: EarConfig, sampling_rate: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each slice's band, its place counted from the band's middle one, and its lower edge in Hz."""
+    centres, hop = ear.centres_hz(sampling_rate), (1 - _TAPER) * BAND_RATE
+    reach = _REACH * np.maximum(ear.filter_width * erb_hz(centres), np.gradient(centres))
+    aside = np.ceil(reach / hop - 0.5).astype(int) * (centres > 1000) * bool(ear.highest_hz)
+    band, place = np.transpose([(n, k) for n, most in enumerate(aside) for k in range(-most, most + 1)])
+    last = sampling_rate / 2 - BAND_RATE
+    edges = np.clip(centres[band] - BAND_RATE / 2, 0, last) + place * hop
+    fits = (edges >= 0) & (edges <= last)
+    return band[fits], place[fits], edges[fits]
+
+
+@lru_cache(maxsize=32)
 def _gammatones(ear: EarConfig, sampling_rate: int, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The basilar membrane: each band's first bin, its response, and that bin's phase advance in one sample.
+    """The basilar membrane: each slice's first bin, its response, and that bin's phase advance in one sample.
 
     The response is a fourth-order gammatone's, (1 + i (f - centre) / (1.019 ERB))⁻⁴ (Patterson et al. 1992),
-    tapered to nothing at the edges of the 1 kHz that a band covers.
+    tapered to nothing at the edges of the 1 kHz that a slice covers. Where slices overlap, their powers add up to it.
     """
     bins = length * BAND_RATE // sampling_rate
-    centres = ear.centres_hz(sampling_rate)[:, None]
-    lower_edges = np.clip(centres[:, 0] - BAND_RATE / 2, 0, sampling_rate / 2 - BAND_RATE)
+    band, _, lower_edges = _slices(ear, sampling_rate)
+    centres = ear.centres_hz(sampling_rate)[band, None]
     first = np.round(lower_edges * length / sampling_rate).astype(int)
     frequencies = (first[:, None] + np.arange(bins)) * sampling_rate / length
     bandwidths = _BANDWIDTH_PER_ERB * ear.filter_width * erb_hz(centres)
     response = (1 + 1j * (frequencies - centres) / bandwidths) ** -_GAMMATONE_ORDER
     edge = np.minimum(np.arange(bins), np.arange(bins)[::-1]) / bins
-    taper = np.sin(np.pi / 2 * np.clip(edge / np.where(centres > 1000, 0.15, 0.03), 0, 1)) ** 2
+    taper = np.sin(np.pi / 2 * np.clip(edge / np.where(centres > 1000, _TAPER, 0.03), 0, 1))
+    taper = np.where(np.bincount(band)[band, None] > 1, taper, taper**2)
     shift = np.exp(2j * np.pi * first / bins).astype(np.complex64)
     return first, (response * taper * np.sqrt(2) / length).astype(np.complex64), shift[:, None]
 
@@ -77,7 +94,15 @@ def analyse(spectra: np.ndarray, samples: int, ear: EarConfig, sampling_rate: in
         cut *= response
         chunks.append(_summarise(fft.ifft(cut, norm="forward", overwrite_x=True), frames, ear.frame_ms))
     bands = Bands(*(np.concatenate(parts) for parts in zip(*chunks, strict=True)))
-    return bands._replace(phase_advance=bands.phase_advance * shift)
+    bands = bands._replace(phase_advance=bands.phase_advance * shift)
+    return bands if len(first) == ear.bands else _joined(bands, *_slices(ear, sampling_rate)[:2])
+
+
+def _joined(slices: Bands, band: np.ndarray, place: np.ndarray) -> Bands:
+    """Powers add. The frequency is read in the middle slice, as a phase advance cannot tell the slices apart."""
+    starts = np.searchsorted(band, np.unique(band))
+    sums = Bands(*(np.add.reduceat(each, starts, axis=-2) for each in slices._replace(envelope=slices.envelope**2)))
+    return sums._replace(envelope=np.sqrt(sums.envelope), phase_advance=slices.phase_advance[..., place == 0, :])
 
 
 def _recent(power: np.ndarray) -> np.ndarray:

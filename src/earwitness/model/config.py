@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, model_serializer, model_validator
 
 from earwitness import space
 from earwitness._io.errors import InputError, unknown_name
@@ -22,8 +22,8 @@ from earwitness.model.idle_settings import refuse_idle_settings
 _PRESETS = shipped("model", "presets")
 #: The rate at which a cochlear band is sampled, and so the span of frequencies that it covers, in Hz.
 BAND_RATE = 1000
-#: Between bands' centres. At the first they all but cease to overlap; the second is as in the reference.
-_WIDEST_SPACING_HZ, _GOOD_SPACING_HZ = 970, 750
+#: Between the centres of bands that cover only that span, where they all but cease to overlap.
+_WIDEST_SPACING_HZ = 970
 _MOST_BANDS, _MOST_VALIDATION_SCENES = 128, 100_000
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -55,6 +55,8 @@ class EarConfig(Settings):
     frame_ms: int = Field(default=40, ge=4, le=200, multiple_of=4)
     bands: int = Field(default=32, ge=24, le=_MOST_BANDS)
     lowest_hz: float = Field(default=80.0, ge=20, le=1000)
+    #: The highest band's centre. If it is set, cochlear bands are as wide as people's, even beyond 1 kHz.
+    highest_hz: float | None = Field(default=None, ge=2000, le=20_000)
     #: Relative to the human auditory filter.
     filter_width: float = Field(default=1.0, ge=0.5, le=5)
     phase_locking_hz: float = Field(default=1200.0, gt=0)
@@ -62,20 +64,22 @@ class EarConfig(Settings):
     ild_limit_db: float = Field(default=10.0, gt=0)
     noise: NoiseConfig = NoiseConfig()
 
-    def centres_hz(self, sampling_rate: int, bands: int | None = None) -> np.ndarray:
-        """Of the cochlea's bands: evenly spaced in ERBs, up to 90% of half the rate."""
-        return erb_spaced_hz(self.lowest_hz, 0.45 * sampling_rate, bands or self.bands)
+    @model_serializer(mode="wrap")
+    def _without_unset_top(self, dump: Callable[["EarConfig"], dict[str, Any]]) -> dict[str, Any]:
+        """A sweep knows its stored runs by a checksum of their settings, which an unused one must not change."""
+        return {name: value for name, value in dump(self).items() if value is not None}
+
+    def centres_hz(self, sampling_rate: int) -> np.ndarray:
+        """Of the cochlea's bands: evenly spaced in ERBs, by default up to 90% of half the rate."""
+        return erb_spaced_hz(self.lowest_hz, self.highest_hz or 0.45 * sampling_rate, self.bands)
 
     def refuse_gaps(self, sampling_rate: int, origin: str) -> None:
-        def spacing_hz(bands: int) -> float:
-            return np.diff(self.centres_hz(sampling_rate, bands))[-1]
-
-        if self.kind == "cochlea" and spacing_hz(self.bands) > _WIDEST_SPACING_HZ:
-            enough = [n for n in range(self.bands, _MOST_BANDS + 1) if spacing_hz(n) <= _GOOD_SPACING_HZ]
-            fix = f"set ear.bands to {enough[0]}, or lower sampling_rate" if enough else "lower sampling_rate to 48000"
+        spacing_hz = np.diff(self.centres_hz(sampling_rate))[-1]
+        if self.kind == "cochlea" and not self.highest_hz and spacing_hz > _WIDEST_SPACING_HZ:
             raise InputError(
                 f"In {origin}, {self.bands} cochlear bands at {sampling_rate} Hz would be deaf between the highest "
-                f"ones, as each covers {BAND_RATE} Hz; {fix}."
+                f"ones, as each covers {BAND_RATE} Hz; set ear.highest_hz to {min(16_000, 9 * sampling_rate // 20)}, "
+                "which widens them."
             )
 
 
@@ -195,7 +199,7 @@ class TrainingConfig(FitConfig):
 
 class Config(Settings):
     seed: int = Field(default=1, ge=0, lt=2**63)
-    sampling_rate: int = Field(default=16_000, ge=8000, le=96_000)
+    sampling_rate: int = Field(default=16_000, ge=8000, le=96_000, multiple_of=100)
     duration_s: float = Field(default=1.0, ge=0.4, le=10)
     azimuth_step_deg: float = Field(default=5.0, ge=1, le=90)
     azimuth_limit_deg: float = Field(default=90.0, gt=0, le=180)
@@ -214,18 +218,12 @@ class Config(Settings):
     world: WorldConfig = WorldConfig()
     training: TrainingConfig = TrainingConfig()
 
-    @field_validator("sampling_rate")
-    @classmethod
-    def _is_whole_kilohertz(cls, rate: int) -> int:
-        if rate % BAND_RATE:
-            raise ValueError(
-                f"a network's rate is a whole number of kHz, so use {round(rate, -3)}; "
-                f"sounds and heads at {rate} Hz are resampled to it, as they are to the default of 16000"
-            )
-        return rate
-
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if self.ear.frame_ms * self.sampling_rate % 1000:
+            raise ValueError("a frame must be a whole number of samples; make ear.frame_ms a multiple of 20")
+        if (self.ear.highest_hz or 0) > 0.45 * self.sampling_rate:
+            raise ValueError("ear.highest_hz must be at most 45% of sampling_rate; for 16000 Hz, use a rate of 48000")
         if 2 * self.azimuth_limit_deg % self.azimuth_step_deg:
             raise ValueError("azimuth_step_deg must divide the range from -azimuth_limit_deg to azimuth_limit_deg")
         if 90 < self.azimuth_limit_deg < 180:

@@ -51,7 +51,11 @@ class Ear:
         """A length at which neither a room's tail nor the filters' ringing wraps onto the onset."""
         ringing = round(cochlea.RINGING_S * self.sampling_rate)
         whole_frames = self.frames(samples) * self._frame_samples
-        return transform_length(whole_frames + max(tail_samples, ringing), self.sampling_rate)
+        samples = whole_frames + max(tail_samples, ringing)
+        if self.sampling_rate % 1000 == 0:
+            return transform_length(samples, self.sampling_rate)
+        block = self.sampling_rate // 50  # an even number of samples, in whole milliseconds
+        return block * fft.next_fast_len(-(-samples // block), real=True)
 
     def receive(self, audio: np.ndarray) -> Periphery:
         if self.config.kind == "waveform":
@@ -69,7 +73,7 @@ class Ear:
     def _spectrograms(self, audio: np.ndarray) -> Features:
         """Each ear's level; and their difference and coherence, at all frequencies and without internal noise."""
         hop, rate = self._frame_samples, self.sampling_rate
-        scale = MelScale(rate, hop, self.config.bands, self.config.lowest_hz, 0.475 * rate)
+        scale = MelScale(rate, hop, self.config.bands, self.config.lowest_hz, self.config.highest_hz or 0.475 * rate)
         after = self.frames(audio.shape[-1]) * hop - audio.shape[-1] + hop // 2
         levels, between = [], []
         for some in np.array_split(audio, -(-len(audio) // 4)):  # few enough to stay in the processor's cache

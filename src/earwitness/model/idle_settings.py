@@ -24,7 +24,8 @@ def _idle(config: "Config") -> Iterator[tuple[str, list[str]]]:
         cochlear = ["ear.filter_width", "ear.phase_locking_hz", "ear.ild_limit_db", "ear.noise.scale"]
         yield f"ear.kind is '{ear.kind}', which has no cochlea or internal noise", cochlear + noise
     if ear.kind == "waveform":
-        yield "a waveform has no bands or brainstem", ["ear.bands", "ear.lowest_hz", "network.brainstem_width"]
+        bands = ["ear.bands", "ear.lowest_hz", "ear.highest_hz"]
+        yield "a waveform has no bands or brainstem", [*bands, "network.brainstem_width"]
     if not ear.noise.scale:
         yield "ear.noise.scale is 0", noise
     if network.pathways == "shared":
