@@ -1,6 +1,6 @@
-"""Record the shipped networks' trials in the experiments whose audio must be fetched.
+"""Record the shipped models' trials in the experiments whose sounds or heads must be fetched.
 
-Run it after retraining one, with `earwitness data fetch natsound165 corpus` done.
+Run it after changing one of those models or experiments, with `earwitness data fetch natsound165 corpus heads` done.
 """
 
 import sys
@@ -9,8 +9,12 @@ from pathlib import Path
 import earwitness as ew
 from earwitness.trials.storage import save_responses
 
-for name in sys.argv[1:] or ["reference", "resnet", "thesis"]:
-    heard = ew.probe(name, ["categories", "esc"])
+RECORDED = dict.fromkeys(["reference", "resnet", "thesis"], ("categories", "esc")) | {
+    "template": ("head_movement", "new_ears")
+}
+
+for name in sys.argv[1:] or RECORDED:
+    heard = ew.probe(name, RECORDED[name])
     if len(heard.skipped) or any("recorded" in " ".join(each.caveats) for each in heard.responses):
-        sys.exit("Fetch natsound165 and the corpus first.")
+        sys.exit("Fetch natsound165, the corpus and the heads first.")
     save_responses(heard.responses, heard.record, Path(__file__).parent.parent / "model_runs" / name / "recorded")

@@ -27,7 +27,8 @@ CELLS = STILL_OWN, STILL_KU100, MOVING_OPEN, MOVING_KU100 = (
 )
 STILL_OPEN = "still, open ears"  # people alone: a model would hear what it hears through its own BRIRs
 _HEADS, _KU100 = list(SONICOM)[::3], "fhk_ku100"
-_ROOM = Room(size_m=(6.0, 5.0, 3.5), rt60_s=0.2, distance_m=1.9, position=(0.45, 0.47, 0.35))
+#: Its size stands in for loudspeakers that beam, and gives the clarity (C50) that the authors measured.
+ROOM = Room(size_m=(10.0, 9.0, 4.5), rt60_s=0.2, distance_m=1.9, position=(0.45, 0.47, 0.27))
 _TURN_DEG = (0, 20, -20, 0)
 _ANSWER = PointOnSphere(LOUDSPEAKERS, needs_elevation=True)
 
@@ -41,7 +42,7 @@ def stimulus(trial: Any, context: Context) -> Scene:
     source = Source(PINK, trial.target_azimuth, 1.0, elevation_deg=trial.target_elevation)
     head = _KU100 if trial.cell in (STILL_KU100, MOVING_KU100) else None
     turn = _TURN_DEG if trial.cell in (MOVING_OPEN, MOVING_KU100) else None
-    return Scene((source,), _ROOM, head, ears=trial.ears, head_turn_deg=turn)
+    return Scene((source,), ROOM, head, ears=trial.ears, head_turn_deg=turn)
 
 
 def measures(trials: pd.DataFrame) -> pd.DataFrame:
@@ -65,7 +66,8 @@ EXPERIMENT = Experiment(
         "A moving head turns 20° to the right, 20° to the left and back, which could not be checked against the "
         "paper. People's movements are not published.",
         "A model takes four people's heads of SONICOM as its own, in turn. The KU100 is another laboratory's "
-        "measurement of that dummy, and the room is a shoebox with the study's reverberation time of 0.2 s.",
+        "measurement of that dummy, and the room is a shoebox with the study's reverberation time of 0.2 s and its "
+        "clarity (C50) of about 20 dB.",
         "With the head still, people do much better with open ears than through their own BRIRs. A model would hear "
         "the same in both, so it is set beside the BRIRs.",
         "Eight people sat in both groups, under numbers that cannot be joined; the groups are tested as independent.",
