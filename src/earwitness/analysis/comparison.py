@@ -59,7 +59,7 @@ def tabulate(
         for table, rows in _experiment(group, people, margins, seed):
             if len(rows):
                 parts[table].append(rows.assign(experiment=experiment.name)[["experiment", *rows.columns]])
-        for each in group if people and len(people.curve) and len(models) > 1 else ():
+        for each in group if people and len(people.curve) and len(models) > 1 and not experiment.shape_only else ():
             if each.observer.role == "model" and len(each.curve) and not each.observer.intact:
                 distances[experiment.name][each.name] = effects.sample(each, effects.statistics(each, people)["nrmse"])
     tables = {f.name: pd.concat(parts[f.name] or [pd.DataFrame()], ignore_index=True) for f in fields(Tables)}
@@ -115,7 +115,9 @@ def _experiment(group: Sequence[Responses], people: Responses | None, margins: M
 def _likeness(ours: Responses, people: Responses | None, margins: Mapping[str, float]) -> Rows:
     experiment, role = ours.experiment, ours.observer.role
     row: dict = {"verdict": NO_VERDICT, "fitted": experiment.name in ours.observer.fitted}
-    if people and len(people.curve) and len(ours.curve):
+    if people and len(people.curve) and len(ours.curve) and experiment.shape_only:
+        row |= similarity.profile_similarity(people.curve, ours.curve) | {"nrmse": np.nan}
+    elif people and len(people.curve) and len(ours.curve):
         row |= similarity.profile_similarity(people.curve, ours.curve)
         if people.are_individuals and people.curve["listener"].nunique() > 1:
             row["ceiling"], row["nrmse_between_listeners"] = similarity.noise_ceiling(people.curve).mean()

@@ -92,6 +92,8 @@ def statistics(responses: Responses, people: Responses | None, by_condition: boo
             "r": partial(_against, mean, similarity.correlation),
             "nrmse": partial(_against, mean, similarity.nrmse),
         }
+        if responses.experiment.shape_only:
+            del found["nrmse"]
     return found
 
 
