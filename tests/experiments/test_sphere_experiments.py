@@ -123,7 +123,7 @@ def test_spectral_smoothing_keeps_the_error_and_its_shape(told):
 
 
 def test_different_tasks_are_compared_by_r_alone():
-    result = ew.compare(["template", "template+no_ild"], experiments="spectral_smoothing", probing={"scale": 0.1})
+    result = ew.compare(["template", "template+no_ild"], experiments="spectral_smoothing", probing={"scale": 0.03})
     scores = result.scorecard.set_index("model")
     assert scores.loc[["template", "phaselocknet"], "r"].notna().all() and scores["nrmse"].isna().all()
     assert "nrmse" not in set(result.lesion_effects["measure"]) and result.conditions.empty

@@ -17,7 +17,7 @@ _KEPT = "Cosine coefficients kept"
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
     return crossed(
-        context.repeats(30), coefficients=COEFFICIENTS, target_azimuth=[-45, 0, 45, 180], target_elevation=[0]
+        context.repeats(100), coefficients=COEFFICIENTS, target_azimuth=[-45, 0, 45, 180], target_elevation=[0]
     )
 
 
@@ -57,7 +57,7 @@ EXPERIMENT = Experiment(
     answers={"response_azimuth": PointOnSphere(needs_elevation=True)},
     measures=measures,
     panels=(
-        Panel("relative_effect", "Effect of smoothing, from its least to its most", _KEPT, log_x=True),
+        Panel("relative_effect", "Effect, from least to most", _KEPT, log_x=True),
         Panel("percent_discriminated", "People: told from a real source (%)", _KEPT, log_x=True),
         Panel("localisation_error", "Models: great-circle error (°)", _KEPT, log_x=True),
     ),
