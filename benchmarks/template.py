@@ -66,4 +66,4 @@ with tempfile.TemporaryDirectory() as folder:
     rows = [(name, *seconds(command, folder)) for _ in range(ROUNDS) for name, command in commands.items()]
 best = pd.DataFrame(rows, columns=["job", "wall_s", "cpu_s"]).groupby("job", sort=False).min()
 print(f"{job['answers']:,} answers, the best of {ROUNDS}")
-print(best.join(best.loc["bayesian_listener"] / best, rsuffix="_ratio").round(2).to_string())
+print(best.join((best.loc["bayesian_listener"] / best).add_suffix("_ratio")).round(2).to_string())

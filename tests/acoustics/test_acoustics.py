@@ -190,7 +190,7 @@ def test_a_recording_takes_its_path_as_text_and_any_place_up_to_1(case):
 @pytest.mark.parametrize(
     "make, message",
     [
-        (lambda: ew.Source("noise.wav"), "Tone, Noise or Recording"),
+        (lambda: ew.Source("noise.wav"), "Tone, Noise, Click or Recording"),
         (lambda: ew.Source(ew.Noise(), [0, 30]), "azimuth_deg must be one number"),
         (lambda: ew.Source(ew.Noise(), np.nan), "azimuth_deg"),
         (lambda: ew.Source(ew.Noise(), duration_s=0), "duration_s"),

@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ROOT, TINY
 
 import earwitness as ew
 from earwitness.model.config import Config, checksum, load_config
@@ -21,8 +21,9 @@ RESNET = ROOT / "model_runs" / "resnet" / "seed1"
         ({"network.silenced": [["were", 1]]}, "did you mean 'where'"),
         ({"training.validation_scenes": 10**9}, "at most 100,000"),
         ({"seed": 10**30}, "seed"),
-        ({"sampling_rate": 44_100}, "use 44000"),
-        ({"sampling_rate": 96_000}, "lower sampling_rate to 48000"),
+        ({"sampling_rate": 44_100}, "set ear.highest_hz to 16000"),
+        ({"sampling_rate": 44_100, "ear.frame_ms": 8}, "a multiple of 20"),
+        ({"ear.highest_hz": 16_000}, "use a rate of 48000"),
     ],
 )
 def test_a_mistake_in_a_config_is_named(changes, message):
@@ -30,14 +31,30 @@ def test_a_mistake_in_a_config_is_named(changes, message):
         load_config("quick", changes)
 
 
-def test_a_cochlea_with_gaps_is_refused_and_the_advice_closes_them(case):
+@pytest.mark.parametrize(
+    ("file", "bands", "ripple_db"), [("48k.toml", 32, 5), ("48k.toml", 48, 2), ("44k.toml", 48, 2)]
+)
+def test_a_cochlea_with_gaps_is_refused_and_the_advice_closes_them(case, file, bands, ripple_db):
     case(22)
     with pytest.raises(ew.InputError, match="deaf between") as refusal:
-        load_config("48k.toml")
-    config = load_config("48k.toml", {"ear.bands": int(re.search(r"ear.bands to (\d+)", str(refusal.value))[1])})
-    tones = np.sin(2 * np.pi * np.arange(4000, 20_001, 100)[:, None, None] * np.arange(1920) / 48_000, dtype="f")
-    power = Ear(config.ear, 48_000).receive(tones.repeat(2, axis=1)).power.sum(axis=(1, 2, 3))
-    assert np.ptp(10 * np.log10(power)) < 6
+        load_config(file, {"ear.bands": bands})
+    top_hz = int(re.search(r"ear.highest_hz to (\d+)", str(refusal.value))[1])
+    config = load_config(file, {"ear.bands": bands, "ear.highest_hz": top_hz})
+    rate, tones_hz = config.sampling_rate, np.arange(1000, 16_001, 100)
+    tones = np.sin(2 * np.pi * tones_hz[:, None, None] * np.arange(rate // 25) / rate).astype("f")
+    power = Ear(config.ear, rate).receive(tones * np.float32([[1], [2]])).power.sum(axis=3)
+    assert np.ptp(10 * np.log10(power.sum(axis=(1, 2)))) < ripple_db
+    assert power[:, 1].sum(axis=1) == pytest.approx(4 * power[:, 0].sum(axis=1), rel=1e-3)
+    assert config.ear.centres_hz(rate)[power[:, 0].argmax(axis=1)] == pytest.approx(tones_hz, rel=0.09)
+
+
+def test_a_full_band_network_trains_at_44_1_khz_and_hears_the_highest_octave(tmp_path):
+    full_band = {"sampling_rate": 44_100, "ear.highest_hz": 16_000, "ear.bands": 48, "training.steps": 2}
+    model = ew.load_model(ew.train("quick", tmp_path / "run", sounds="starter", changes=TINY | full_band))
+    scenes = [ew.Scene([ew.Source(ew.Noise(13_000, 16_000), azimuth, 0.4)]) for azimuth in (-60, 60)]
+    audio = np.stack([ew.Renderer(44_100).render(scene, 0) for scene in scenes])
+    left, right = model.listeners[0].hear(audio, np.zeros((2, 2), int)).direction_scores
+    assert model.listeners[0].config.ear.highest_hz == 16_000 and np.abs(left - right).max() > 1e-4
 
 
 def test_the_grus_settings_are_refused_for_a_resnet(case):

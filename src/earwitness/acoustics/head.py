@@ -155,7 +155,8 @@ class Head:
         shares = np.pad(shares[inside].clip(0), [(0, 0), (0, 3 - corners.shape[1])])
         indices[inside, : corners.shape[1]] = corners[best[inside]]
         weights[inside] = shares / shares.sum(axis=1, keepdims=True)
-        return indices, weights, np.where(inside & (corners.shape[1] == 3), 0, self.gaps_deg(directions))
+        off_ring_deg = np.abs(directions.elevation_deg.ravel()) * (corners.shape[1] == 2)
+        return indices, weights, np.where(inside, off_ring_deg, self.gaps_deg(directions))
 
     @cached_property
     def _tree(self) -> KDTree:

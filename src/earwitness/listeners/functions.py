@@ -96,7 +96,7 @@ class FunctionListener(Listener):
         for name, values in parts.items():
             self._check(name, values, len(audio))
         if "direction_scores" in parts and self.sphere is not None:
-            parts["sphere_scores"] = parts.pop("direction_scores")
+            parts["sphere_scores"] = parts.pop("direction_scores").astype(np.float32)
         elif "direction_scores" in parts:
             parts["direction_scores"] = parts["direction_scores"][:, self._order]
         if "azimuth_deg" in parts:

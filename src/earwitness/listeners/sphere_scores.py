@@ -16,6 +16,11 @@ def _neighbours(grid: Directions, vectors: np.ndarray, count: int) -> tuple[np.n
     return KDTree(grid.vectors).query(vectors, range(1, min(count, len(grid.azimuth_deg)) + 1))
 
 
+def gaps_deg(grid: Directions, wanted: Directions) -> np.ndarray:
+    """How far each direction is from the grid's closest."""
+    return wanted.angle_to(grid[_neighbours(grid, wanted.vectors, 1)[1][:, 0]])
+
+
 def ring_for(grid: Directions) -> np.ndarray:
     """Azimuths to stand for a grid in the horizontal plane: its own there, or else even steps as fine as it is."""
     own = np.unique(grid.azimuth_deg[grid.elevation_deg == 0])

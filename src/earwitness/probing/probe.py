@@ -105,7 +105,7 @@ def sit(
     record: dict[str, Any] = {
         "seed": context.seed,
         # A file's name may be a listener's.
-        "head": context.head if context.head in ("kemar", *PUBLIC_HEADS) else "a SOFA file",
+        "head": context.head if context.head.partition(":smoothed=")[0] in ("kemar", *PUBLIC_HEADS) else "a SOFA file",
         "scale": context.scale,
         "ears_sha256": sorted({load_head(name).sha256 for name in ears if name}),
         "heads_sha256": sorted({load_head(name).sha256 for name in heads if name}),

@@ -18,6 +18,7 @@ from earwitness.acoustics.sofa import load_head
 from earwitness.experiments.experiment import Context, Experiment
 from earwitness.listeners.hearing import play
 from earwitness.listeners.protocol import Listener, Model
+from earwitness.listeners.sphere_scores import gaps_deg
 from earwitness.probing.criterion import marking_criteria
 from earwitness.space import Directions
 from earwitness.tasks.answer import Block
@@ -26,7 +27,7 @@ from earwitness.trials.responses import Observer, Responses, answered, null_resp
 from earwitness.trials.storage import load_responses, read_index
 
 _ELEVATION_CUES_HZ = 16_000
-_PAST_THE_EDGE_DEG = 5
+_PAST_THE_EDGE_DEG, _OFF_THE_GRID_DEG = 5, 15
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,12 @@ def _head_caveats(session: Session, listener: Listener, usual: str) -> list[str]
         found.append("it cannot take a head as its own, so it only hears through the ears that people had as theirs")
     if usual != "kemar" and placed and all(scene.heard_through for scene in placed):
         found.append("it hears through this experiment's heads, and not the one that was given")
+    if "head" in session.sheet and listener.ears and (session.sheet["head"] == "kemar").all():
+        found.append("its answers are measured against KEMAR's cues, and not those of its own ears")
     heads = _directions_by_head(session.scenes, usual).items()
+    grid = listener.sphere
+    if grid is not None and any(gaps_deg(grid, each).max() > _OFF_THE_GRID_DEG for _, each in heads):
+        found.append(f"some sources lie over {_OFF_THE_GRID_DEG}° from any direction that it scores")
     beyond = max((load_head(name).neighbours(directions)[2].max() for name, directions in heads), default=0)
     if beyond > _PAST_THE_EDGE_DEG:
         found.append(
