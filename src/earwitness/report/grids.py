@@ -50,7 +50,7 @@ _SCORES: Columns = {
     "Experiment": lambda row: row.experiment + " (fitted)" * row.fitted,
     "Listener": lambda row: observer_label(row.model),
     "Verdict": lambda row: row.verdict,
-    "r": lambda row: number(row.r) if pd.notna(row.nrmse) else "",
+    "r": lambda row: number(row.r) if pd.notna(row.nrmse) or pd.notna(row.r) else "",
     "nrmse": lambda row: _if_any(row.nrmse),
     "r with one person": lambda row: _if_any(row.r_with_listeners),
     "Ceiling": lambda row: _if_any(row.ceiling),
@@ -90,7 +90,7 @@ def overview(result: Result) -> Iterator[Grid]:
 def for_experiment(result: Result, experiment: Experiment) -> Iterator[Grid]:
     name = experiment.name
     scores = rows(result.scorecard, experiment=name)
-    scores = scores[scores["nrmse"].notna() & (scores["verdict"] != SKIPPED)]
+    scores = scores[scores[["r", "nrmse"]].notna().any(axis=1) & (scores["verdict"] != SKIPPED)]
     shown = {key: cell for key, cell in _SCORES.items() if key != "Experiment"}
     yield from _grid("Likeness to people", scores, shown, _between_listeners(scores))
     contrasts: Columns = {
