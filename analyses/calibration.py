@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from earwitness import crossed, stats
-from earwitness.tasks.psychometric import d_prime
+from earwitness.analysis.trial_level import d_prime
 
 SHAPES = {
     "normal": lambda rng, size: rng.standard_normal(size),

@@ -1,6 +1,6 @@
 """The statistics behind a report, for use on your own tables. See docs/statistics.md."""
 
-from earwitness.analysis.agreement import accuracy_test, agreement_test, confusion_test, listener_summary
+from earwitness.analysis.agreement import accuracy_test, agreement_test, confusion_test
 from earwitness.analysis.effect_tests import compare_effects, condition_tests
 from earwitness.analysis.factors import factor_effects
 from earwitness.analysis.identification import confusion_similarity, error_consistency, item_difficulty
@@ -20,6 +20,7 @@ from earwitness.analysis.resampling import difference_band
 from earwitness.analysis.similarity import correlation, noise_ceiling, nrmse, profile_similarity
 from earwitness.analysis.trial_level import d_prime, psychometric_fits, trial_model
 from earwitness.analysis.within_listener import compare_with_listener, within_listener_test
+from earwitness.tasks.naming import listener_summary
 from earwitness.tasks.psychometric import fit_psychometric
 
 __all__ = [

@@ -9,7 +9,7 @@ from conftest import ROOT
 import earwitness as ew
 from earwitness import stats
 from earwitness._io.files import shipped
-from earwitness.stats import Sample
+from earwitness.analysis.inference import Sample
 
 CALIBRATION = runpy.run_path(str(ROOT / "analyses/calibration.py"))
 as_table = CALIBRATION["as_table"]

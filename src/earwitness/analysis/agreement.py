@@ -99,35 +99,6 @@ def confusion_test(
     return _with_sizes(row, people, model)
 
 
-def listener_summary(trials: pd.DataFrame, attribute: str = "category") -> pd.DataFrame:
-    """How each listener did against the others on the same sounds: all that `accuracy_test` needs of single people.
-
-    Parameters
-    ----------
-    trials : DataFrame
-        People's trials, with `listener`, `item`, `target_<attribute>` and `response_<attribute>`.
-    attribute : str
-        What was named, such as 'category' or 'kind'.
-
-    Returns
-    -------
-    DataFrame
-        For each `listener`, the `trials` on sounds that others heard too; `excess`, the number correct less that
-        expected from the others' answers; and `excess_squares`, the sum of each sound's squared part in it.
-
-    Examples
-    --------
-    >>> trials = ew.crossed(listener=["a", "b"], item=[1, 2], target_kind=["dog"])
-    >>> ew.stats.listener_summary(trials.assign(response_kind=["dog", "dog", "dog", "rain"]), "kind")["excess"].tolist()
-    [1.0, -1.0]
-    """
-    own = _correct(trials, attribute).groupby([trials["listener"], trials["item"]]).agg(["size", "sum"])
-    others = own.groupby("item").transform("sum") - own
-    excess = own["sum"] - own["size"] * others["sum"] / others["size"]
-    parts = pd.DataFrame({"trials": own["size"], "excess": excess, "excess_squares": excess**2})
-    return parts.dropna().groupby("listener").sum().reset_index()
-
-
 def accuracy_test(
     people: pd.DataFrame,
     model: pd.DataFrame,

@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from earwitness._io.errors import InputError, refuse_given, unknown_name
 from earwitness._io.files import PathLike
 from earwitness._io.progress import note
 from earwitness.analysis.comparison import tabulate
 from earwitness.analysis.result import Result
-from earwitness.experiments.battery import ExperimentsLike, battery, load_experiments
+from earwitness.experiments.battery import ExperimentsLike, load_experiments
 from earwitness.model.loading import ModelLike
 from earwitness.probing.heard import Heard
 from earwitness.probing.probe import probe, sit
@@ -60,8 +58,10 @@ def compare(
     **options
         Those of `read_trials`, and with `humans` the design: `by` and `pool`, the columns to analyse level by level
         or to pool over; `between` and `within`, the factors whose levels have different people though ids recur, or
-        the same people; `contrasts`, like ``"device: quest - open"`` or ``"slope snr"``; and `front_deg` and
-        `side_deg`, the degrees from straight ahead that count as front and as side.
+        the same people; `contrasts`, like ``"device: quest - open"`` or ``"slope snr"``; `front_deg` and
+        `side_deg`, the degrees from straight ahead that count as front and as side; `criterion`, the share correct at
+        a threshold; and `confusion`, `select_by`, `polar_within_deg`, `lateral_within_deg` and `quadrant`, as for
+        `PointOnSphere`.
 
     Returns
     -------
@@ -101,8 +101,7 @@ def compare(
     heard = heard or Heard()
     everyone = [*people, *heard.responses] if people else list(_with_published(heard))
     _check_margins(margins or {}, everyone)
-    family = 0 if people else sum(len(each.contrasts) for each in battery().values())
-    tables = tabulate(everyone, margins or {}, family, heard.record.get("seed", 0))
+    tables = tabulate(everyone, margins or {}, heard.record.get("seed", 0))
     return Result(**tables, responses=everyone, heard=heard, study=plan, pooled=list(divided.pooled) if divided else [])
 
 
@@ -127,7 +126,10 @@ def _from_tables(
             source, [each.experiment for each in people] or experiments, None if people else plan.reading
         )
         return Heard(list(found)), people
-    table: pd.DataFrame = read(source, plan.reading, borrowed=True)
+    assert people[0].reading
+    table = read(
+        source, plan.reading.model_copy(update={"elevation": people[0].reading.options.elevation}), borrowed=True
+    )
     if "stimulus_number" not in table:  # only a sheet of ours was heard as our audio
         people = [replace(each, experiment=replace(each.experiment, not_simulated=frozenset())) for each in people]
     return Heard(list(responses_like(people, divided, table))), people

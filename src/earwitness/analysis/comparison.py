@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from earwitness.analysis import contrasts, effects, identification, ranking, similarity, trial_level
+from earwitness.analysis import contrasts, effects, identification, individuals, ranking, similarity, trial_level
 from earwitness.analysis.effect_tests import condition_tests
 from earwitness.analysis.inference import AT_FLOOR, NO_VERDICT, adjusted
 from earwitness.tasks.answer import NULL_LISTENERS
 from earwitness.tasks.marking import Evidence, mark_scores
+from earwitness.tasks.measures import KEY
 from earwitness.tasks.pointing import Point, lateral_error
 from earwitness.tasks.trial_table import scored, source_counts
 from earwitness.trials.responses import Responses, by_experiment, models_in
@@ -20,7 +22,7 @@ SKIPPED = "skipped"
 _COLUMNS = {
     "scorecard": [
         *("experiment", "model", "r", "nrmse", "ceiling", "verdict", "fitted"),
-        *("r_with_listeners", "nrmse_between_listeners", "note"),
+        *("r_with_listeners", "nrmse_between_listeners", "note", "misses"),
     ],
     "curves": ["experiment", "measure", "cell", "condition", "observer", "mean", "ci_low", "ci_high", "n"],
     "measures": ["experiment", "observer", "listener", "measure", "cell", "condition", "value"],
@@ -42,16 +44,15 @@ class Tables:
     items: pd.DataFrame
     criterion_curves: pd.DataFrame
     trial_models: pd.DataFrame
+    listeners: pd.DataFrame
     likeness: pd.DataFrame
     ranking: pd.DataFrame
     model_differences: pd.DataFrame
     lesion_effects: pd.DataFrame
 
 
-def tabulate(
-    responses: Sequence[Responses], margins: Mapping[str, float], family: int, seed: int
-) -> dict[str, pd.DataFrame]:
-    """Each of the `Tables`. Holm's correction covers at least `family` contrasts."""
+def tabulate(responses: Sequence[Responses], margins: Mapping[str, float], seed: int) -> dict[str, pd.DataFrame]:
+    """Each of the `Tables`."""
     parts, distances = defaultdict(list), defaultdict(dict)  # type: ignore[var-annotated]
     models = models_in(responses)
     for experiment, group in by_experiment(responses).items():
@@ -64,7 +65,7 @@ def tabulate(
                 distances[experiment.name][each.name] = effects.sample(each, effects.statistics(each, people)["nrmse"])
     tables = {f.name: pd.concat(parts[f.name] or [pd.DataFrame()], ignore_index=True) for f in fields(Tables)}
     tables |= {name: tables[name].reindex(columns=columns) for name, columns in _COLUMNS.items()}
-    tables["contrasts"] = contrasts.with_holm(tables["contrasts"], family)
+    tables["contrasts"] = contrasts.with_holm(tables["contrasts"])
     tables["scorecard"] = _with_verdicts(tables["scorecard"], tables["contrasts"])
     if len(changes := tables["lesion_effects"]):
         changes["p"] = changes.groupby("model")["p_unadjusted"].transform(adjusted, "fdr_bh")
@@ -75,12 +76,20 @@ def tabulate(
 
 
 def _with_verdicts(scores: pd.DataFrame, tested: pd.DataFrame) -> pd.DataFrame:
-    verdicts = tested.groupby(["experiment", "model"])["verdict"].agg(lambda v: contrasts.overall_verdict(list(v)))
-    overall = [verdicts.get((row.experiment, row.model), row.verdict) for row in scores.itertuples()]
-    scores = scores.assign(
-        verdict=overall, fitted=scores["fitted"].eq(True), note=scores["note"].astype("str").fillna("")
-    )
+    verdicts = {key: list(each) for key, each in tested.groupby(["experiment", "model"])["verdict"]}
+    scores = scores.astype({"note": "str", "misses": "str"}).fillna({"note": "", "misses": ""})
+    overall = [
+        contrasts.overall_verdict(verdicts[key], bool(row.misses))
+        if (key := (row.experiment, row.model)) in verdicts
+        else row.verdict
+        for row in scores.itertuples()
+    ]
+    scores = scores.assign(verdict=overall, fitted=scores["fitted"].eq(True))
     return scores[~scores["model"].isin(NULL_LISTENERS) | scores["nrmse"].notna()].reset_index(drop=True)
+
+
+def condition_name(row: Any) -> str:
+    return f"{row.measure} at {row.condition}" + f" [{row.cell}]" * bool(row.cell)
 
 
 def _named(name: str, rows: pd.DataFrame | Sequence[Mapping], **labels: object) -> tuple[str, pd.DataFrame]:
@@ -106,10 +115,21 @@ def _experiment(group: Sequence[Responses], people: Responses | None, margins: M
             yield _named(
                 "lesion_effects", effects.lesion_effects(each, intact, people), model=each.name, intact=intact.name
             )
-    if people and people.reading and not models_in(list(sat.values())):
-        yield _named(
-            "contrasts", [contrasts.people_row(each, people) for each in people.experiment.contrasts], model=""
-        )
+    models = [each for each in sat.values() if each.observer.role == "model"]
+    if people and people.are_individuals:
+        yield from (("listeners", rows) for rows in individuals.each_listener(people, models))
+    if people and people.reading and not models:
+        tested = [contrasts.people_row(each, people) for each in people.experiment.contrasts if each.terms]
+        yield _named("contrasts", tested, model="")
+
+
+def _conditions(ours: Responses, people: Responses) -> pd.DataFrame:
+    variances = None
+    if len(ours.wide) == 1:
+        keys = pd.MultiIndex.from_frame(ours.curve[KEY])
+        variances = (effects.JACKKNIFE_GROUPS - 1) * effects.replicates(ours)[keys].var(ddof=0).to_numpy()
+    is_share = people.curve.groupby("measure")["value"].agg(lambda values: values.between(0, 1).all())
+    return condition_tests(people.curve, ours.curve, variances, effects.JACKKNIFE_GROUPS - 1, dict(0.05 * is_share))
 
 
 def _likeness(ours: Responses, people: Responses | None, margins: Mapping[str, float]) -> Rows:
@@ -119,8 +139,10 @@ def _likeness(ours: Responses, people: Responses | None, margins: Mapping[str, f
         row |= similarity.profile_similarity(people.curve, ours.curve)
         if people.are_individuals and people.curve["listener"].nunique() > 1:
             row["ceiling"], row["nrmse_between_listeners"] = similarity.noise_ceiling(people.curve).mean()
-            if role == "model":
-                yield _named("conditions", condition_tests(people.curve, ours.curve), model=ours.name)
+            if role != "peer":
+                tests = _conditions(ours, people)
+                row["misses"] = "; ".join(map(condition_name, tests[tests["miss"]].itertuples()))
+                yield _named("conditions", tests if role == "model" else [], model=ours.name)
         if role == "model":
             scores = effects.statistics(ours, people)
             each = {"listener": ours.wide.index} | {name: scores[name](ours.wide) for name in ("r", "nrmse")}
@@ -129,13 +151,14 @@ def _likeness(ours: Responses, people: Responses | None, margins: Mapping[str, f
         row["note"] = "there are no matching human trials"
     elif role == "peer":
         row["note"] = "published figures, with no single networks to test"
-    elif people.are_individuals:
-        tested = [contrasts.model_row(contrast, people, ours, margins) for contrast in experiment.contrasts]
+    elif tests_for := [each for each in experiment.contrasts if people.are_individuals or not each.terms]:
+        tested = [contrasts.model_row(contrast, people, ours, margins) for contrast in tests_for]
         yield _named("contrasts", tested, model=ours.name)
     elif effects.makes_no_errors(ours, [""]):
         row["verdict"] = AT_FLOOR
     else:
-        row["note"] = "; ".join(filter(None, [row.get("note"), "only the group's human figures are known"]))
+        reason = "it has no planned contrast" if people.are_individuals else "only the group's human figures are known"
+        row["note"] = "; ".join(filter(None, [row.get("note"), reason]))
     yield _named("scorecard", [row], model=ours.name)
 
 
@@ -161,7 +184,9 @@ def _details(model: Responses, people: Responses | None, seed: int) -> Rows:
             yield _named("items", items, model=model.name, attribute=attribute)
         scores = identification.identification_scores(theirs, ours, items, counted, seed)
         yield _named("identification", [scores], model=model.name, attribute=attribute)
-    if "azimuth" in experiment.confusions and (people.trials is not None or "fetch" in people.origin):
+    if "azimuth" in set(model.confusions["matrix"].replace("marks", "azimuth")) and (
+        people.trials is not None or "fetch" in people.origin
+    ):
         yield _named("trial_models", [_trial_model(model, people)], model=model.name)
 
 

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from earwitness._io.errors import InputError
 from earwitness.analysis import inference
 from earwitness.analysis.inference import ALPHA, NO_VARIANCE, NO_VERDICT, ZERO, Sample, as_sample
-from earwitness.analysis.similarity import by_listener
-from earwitness.tasks.measures import KEY
+from earwitness.tasks.measures import KEY, by_listener
 
 # A miss must exceed these shares of people's SD at its condition, and of the range of their mean curve.
 _NEGLIGIBLE_OF_SD, _NEGLIGIBLE_OF_RANGE = 0.5, 0.1

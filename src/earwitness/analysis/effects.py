@@ -14,7 +14,7 @@ from earwitness.trials.responses import Responses
 #: From a row of measures for each listener to a number for each.
 Statistic = Callable[[pd.DataFrame], np.ndarray]
 # A prime, so that taking every eleventh trial cuts across the cycles of any design.
-_JACKKNIFE_GROUPS = 11
+JACKKNIFE_GROUPS = 11
 _ROWS_AT_ONCE = 300_000
 
 
@@ -24,22 +24,26 @@ def weighted_sum(terms: Sequence[Term]) -> Statistic:
 
 
 @lru_cache(maxsize=8)
-def _replicates(responses: Responses) -> pd.DataFrame:
-    """The measures with each eleventh of the trials left out in turn."""
+def replicates(responses: Responses) -> pd.DataFrame:
+    """Each listener's measures with each eleventh of their trials left out in turn, a row for each."""
     assert responses.trials is not None
-    trials = responses.trials.sort_values("trial", kind="stable") if "trial" in responses.trials else responses.trials
-    group, together = np.arange(len(trials)) % _JACKKNIFE_GROUPS, max(1, _ROWS_AT_ONCE // len(trials))
+    # Dealing the trials out in order of condition leaves each group with its share of every condition.
+    trials = responses.trials
+    order = (
+        ["trial"]
+        if "trial" in trials and responses.reading is None
+        else trials.filter(regex="^(cell|target_.*)$").columns
+    )
+    trials = trials.sort_values(list(order), kind="stable")
+    group, together = trials.groupby("listener").cumcount() % JACKKNIFE_GROUPS, max(1, _ROWS_AT_ONCE // len(trials))
     tables = []
-    for first in range(0, _JACKKNIFE_GROUPS, together):
-        numbers = range(first, min(first + together, _JACKKNIFE_GROUPS))
-        tables.append(
-            responses.experiment.measure(pd.concat(trials[group != n].assign(listener=str(n)) for n in numbers))
-        )
-    return by_listener(pd.concat(tables)).reindex(columns=responses.wide.columns)
-
-
-def _jackknifed(values: np.ndarray, replicates: np.ndarray) -> Sample:
-    return Sample.of(values, (_JACKKNIFE_GROUPS - 1) * np.var(replicates), _JACKKNIFE_GROUPS - 1)
+    for first in range(0, JACKKNIFE_GROUPS, together):
+        numbers = range(first, min(first + together, JACKKNIFE_GROUPS))
+        parts = (trials.assign(listener=trials["listener"] + f"/{n}")[group != n] for n in numbers)
+        tables.append(responses.experiment.measure(pd.concat(parts)))
+    names = [f"{listener}/{n}" for listener in responses.wide.index for n in range(JACKKNIFE_GROUPS)]
+    wide = by_listener(pd.concat(tables)).reindex(index=names, columns=responses.wide.columns)
+    return wide.set_axis(responses.wide.index.repeat(JACKKNIFE_GROUPS))
 
 
 def sample(responses: Responses, statistic: Statistic) -> Sample:
@@ -47,17 +51,22 @@ def sample(responses: Responses, statistic: Statistic) -> Sample:
     values = statistic(responses.wide)
     if len(responses.wide) != 1 or responses.observer.role in ("people", "peer"):
         return Sample.of(values)
-    return _jackknifed(values, statistic(_replicates(responses)))
+    return Sample.jackknifed(values, statistic(replicates(responses)))
 
 
 def effect(responses: Responses, terms: Sequence[Term]) -> Sample:
-    """A contrast: within listeners if most have all its cells, and otherwise between groups."""
-    cells = list(dict.fromkeys(term.cell for term in terms))
-    parts = [weighted_sum([term for term in terms if term.cell == cell]) for cell in cells]
-    has = np.isfinite([part(responses.wide) for part in parts])
-    if 2 * has.all(axis=0).sum() > has.any(axis=0).sum() or len(cells) == 1:
-        return sample(responses, weighted_sum(terms))
-    return Sample.combine([1] * len(parts), [sample(responses, part) for part in parts])
+    """A contrast. Cells that most of their listeners share are taken within listeners, and the rest between groups."""
+    groups: list[tuple[np.ndarray, list[Term]]] = []
+    for cell in dict.fromkeys(term.cell for term in terms):
+        own = [term for term in terms if term.cell == cell]
+        has = np.isfinite(weighted_sum(own)(responses.wide))
+        shared = (group for theirs, group in groups if 2 * (theirs & has).sum() > (theirs | has).sum())
+        if (group := next(shared, None)) is None:
+            groups.append((has, own))
+        else:
+            group += own
+    samples = [sample(responses, weighted_sum(group)) for _, group in groups]
+    return Sample.combine([1] * len(samples), samples) if samples[1:] else samples[0]
 
 
 def makes_no_errors(responses: Responses, cells: Sequence[str]) -> bool:
@@ -80,10 +89,12 @@ def _against(people: pd.Series, compare: Callable[..., float], wide: pd.DataFram
 
 def statistics(responses: Responses, people: Responses | None, by_condition: bool = False) -> dict[str, Statistic]:
     """The planned contrasts, the overall measures, and r and nrmse. `by_condition` adds the scored curve's points."""
-    found = {contrast.name: weighted_sum(contrast.terms) for contrast in responses.experiment.contrasts}
+    found = {
+        contrast.name: weighted_sum(contrast.terms) for contrast in responses.experiment.contrasts if contrast.terms
+    }
     for measure, cell, condition in responses.wide.columns:
         is_point = by_condition and measure in responses.experiment.scored_measures
-        if (condition == "all" and measure != "mistakes") or is_point:
+        if (condition == "all" and not measure.endswith(("mistakes", "_se"))) or is_point:
             name = measure + (f" at {condition}" if is_point else "") + (f" [{cell}]" if cell else "")
             found.setdefault(name, weighted_sum([Term(1, measure, condition, cell)]))
     if people and len(people.curve):
@@ -102,7 +113,7 @@ def lesion_effects(lesioned: Responses, intact: Responses, people: Responses | N
         before, after = statistic(intact.wide.reindex(lesioned.wide.index)), statistic(lesioned.wide)
         change = Sample.of(after - before)
         if len(lesioned.wide) == 1:
-            change = _jackknifed(after - before, statistic(_replicates(lesioned)) - statistic(_replicates(intact)))
+            change = Sample.jackknifed(after - before, statistic(replicates(lesioned)) - statistic(replicates(intact)))
         test = mean_test(change)
         rows.append(
             (name, *map(similarity.finite_mean, (before, after)), test.estimate, test.ci_low, test.ci_high, test.p)

@@ -20,6 +20,7 @@ def rank_models(scorecard: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
             "experiments": shared.size(),
             "equivalent": shared["verdict"].agg(lambda verdicts: (verdicts == inference.EQUIVALENT).sum()),
             "different": shared["verdict"].agg(lambda verdicts: (verdicts == inference.DIFFERENT).sum()),
+            "atypical": shared["verdict"].agg(lambda verdicts: (verdicts == inference.ATYPICAL).sum()),
         }
     )
     table = table.sort_values("mean_nrmse").reset_index()

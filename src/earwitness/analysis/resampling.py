@@ -6,7 +6,7 @@ import pandas as pd
 from earwitness._io.errors import InputError
 from earwitness._io.seeds import generator
 from earwitness.analysis.inference import ALPHA, NO_VARIANCE, Sample, welch_test
-from earwitness.analysis.similarity import by_listener
+from earwitness.tasks.measures import by_listener
 
 FEWEST_LISTENERS = 8
 MAX_RESAMPLES = 1_000_000

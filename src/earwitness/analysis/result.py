@@ -32,7 +32,7 @@ class Result(Tables):
         Each planned contrast: people, model, their difference with its interval, p and verdict.
     curves, measures : pandas.DataFrame
         Means with intervals, and single listeners' values.
-    conditions, confusions, identification, items, criterion_curves, trial_models : pandas.DataFrame
+    conditions, confusions, identification, items, criterion_curves, trial_models, listeners : pandas.DataFrame
         Finer tables, empty where they do not apply.
     likeness, ranking, model_differences, lesion_effects : pandas.DataFrame
         Single networks' r and nrmse, and tests between models.

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from earwitness.tasks.measures import KEY
+from earwitness.tasks.measures import by_listener
 
 
 def _shared(first: ArrayLike, second: ArrayLike) -> np.ndarray:
@@ -62,13 +62,6 @@ def nrmse(model: ArrayLike, people: ArrayLike) -> float:
     ours, theirs = _shared(model, people)
     span = np.ptp(theirs) if len(theirs) else 0
     return float(np.sqrt(np.mean((ours - theirs) ** 2)) / span) if span > 1e-9 else np.nan
-
-
-def by_listener(measures: pd.DataFrame) -> pd.DataFrame:
-    """From one row a value to a row a listener, with a column for each measure, cell and condition."""
-    table = measures.assign(**{name: "" for name in KEY if name not in measures})
-    order = pd.MultiIndex.from_frame(table[KEY].drop_duplicates())
-    return table.pivot(index="listener", columns=KEY, values="value").reindex(columns=order)
 
 
 def finite_mean(values: ArrayLike) -> float:

@@ -155,7 +155,7 @@ def d_prime(trials: pd.DataFrame, signal: str = "yes", by: Sequence[str] | None 
     Returns
     -------
     pandas.DataFrame
-        `d_prime` for each group. For two intervals, divide it by √2.
+        `d_prime`, `hit_rate`, `false_alarm_rate` and `criterion` c by group. For two intervals, divide d′ by √2.
 
     Raises
     ------
@@ -172,7 +172,7 @@ def d_prime(trials: pd.DataFrame, signal: str = "yes", by: Sequence[str] | None 
     answered, by = _choices(trials, by)
     if signal not in set(answered["target_choice"]):
         raise InputError(f"No target is '{signal}'; the choices are {listed(answered['target_choice'].unique())}.")
-    return psychometric.sensitivity(answered, signal, [answered[name] for name in by]).rename("d_prime").reset_index()
+    return psychometric.detection(answered, signal, [answered[name] for name in by]).reset_index()
 
 
 def criterion_curve(trials: pd.DataFrame, options_deg: Sequence[float], points: int = 60) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from earwitness.analysis.inference import NO_VARIANCE, Sample, Test, as_sample, 
 _LEAST_ERROR_IN_TRIALS = 1.5
 
 
-def _with_least_error(sample: Sample, resolution: float) -> Sample:
+def with_least_error(sample: Sample, resolution: float) -> Sample:
     variance = np.maximum(sample.error_variance, (_LEAST_ERROR_IN_TRIALS * resolution) ** 2)
     return sample._replace(error_variance=np.where(variance > NO_VARIANCE, variance, np.nan)[()])
 
@@ -43,7 +43,7 @@ def within_listener_test(listener: Sample, resolution: float = 0.0) -> Test:
     >>> print(np.round(test[:3], 1))
     [5.  3.2 6.8]
     """
-    return mean_test(_with_least_error(listener, resolution))
+    return mean_test(with_least_error(listener, resolution))
 
 
 def compare_with_listener(
@@ -73,7 +73,7 @@ def compare_with_listener(
     >>> ew.stats.compare_with_listener(listener, [11, 12, 13], margin=2)["verdict"]
     'atypical'
     """
-    listener, networks = _with_least_error(listener, resolution), as_sample(model)
+    listener, networks = with_least_error(listener, resolution), as_sample(model)
     difference = Sample.combine([-1, 1], [listener, networks])
     note = "this is about one listener only"
     if np.isnan(difference.error_variance):

@@ -75,7 +75,7 @@ def compare(
     no_model: Annotated[bool, Option("--no-model", help="Analyse the people alone.")] = False,
     out: options.Out = Path("report"),
     contrast: Annotated[
-        list[str] | None, Option(help="Such as 'device: quest - open' or 'slope snr'. Repeatable.")
+        list[str] | None, Option(help="Such as 'device: a - b' or 'slope snr'; join two with x. Repeatable.")
     ] = None,
     experiment: Annotated[
         list[str] | None, Option(help="my_task.py:build, to score the trials by your own experiment.")

@@ -97,7 +97,10 @@ class TableOptions:
     layout: Annotated[str | None, _text("Loudspeakers' directions: a table, or A=-30,B=30.")] = None
     slider: Annotated[str | None, _text("The azimuths of a slider's two ends, like 0=-90,100=90.")] = None
     comma: Annotated[str | None, _text("decimal or list: whether -30,30 is one direction or two.")] = None
-    elevation: Annotated[str | None, _text("horizontal (the default) keeps those targets; lateral keeps all.")] = None
+    coordinates: Annotated[str | None, _text("lateral-polar, if the two angles are those.")] = None
+    elevation: Annotated[str | None, _text("sphere (the default), horizontal to keep those targets, or lateral.")] = (
+        None
+    )
     where: Annotated[list[str] | None, _text("Keep rows, such as 'phase != practice'. Repeatable.")] = None
     missing: Annotated[list[str] | None, _text("Your code for no answer, such as 999. Repeatable.")] = None
     labels: Annotated[str | None, _text("What buttons, keys or digits stand for, like 0=speech,1=music.")] = None
@@ -112,11 +115,19 @@ class TableOptions:
     within: Annotated[list[str] | None, _text("A factor such as 'group' whose levels have the same people.")] = None
     front: Annotated[str | None, _text("The degrees from straight ahead that count as front. [default: 0-30]")] = None
     side: Annotated[str | None, _text("The degrees from straight ahead that count as side. [default: 60-90]")] = None
+    criterion: Annotated[float | None, _text("The share correct at a threshold. [default: 0.707]")] = None
+    confusion: Annotated[str | None, _text("any (the default), or clear: only answers 15° across a plane.")] = None
+    select_by: Annotated[str | None, _text("target (the default) or response: whose lateral angle selects.")] = None
+    polar_within: Annotated[float | None, _text("Polar errors count this near the median plane. [default: 30]")] = None
+    lateral_within: Annotated[float | None, _text("Lateral errors count this near it. [default: 90]")] = None
+    quadrant: Annotated[str | None, _text("from-90 (the default) or beyond-90: which are quadrant errors.")] = None
 
     @property
     def keywords(self) -> dict[str, Any]:
         """Those that were given, as the library takes them."""
-        found = {name: value for name, value in vars(self).items() if value is not None}
+        found = {
+            name + "_deg" * name.endswith("_within"): value for name, value in vars(self).items() if value is not None
+        }
         for name in found.keys() & {"by", "pool", "between", "within"}:
             found[name] = [each.strip() for text in found[name] for each in text.split(",")]
         for name, usual in [("front", (0, 30)), ("side", (60, 90))]:

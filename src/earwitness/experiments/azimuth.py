@@ -38,7 +38,7 @@ EXPERIMENT = Experiment(
     measures=_ANSWER.measures,
     panels=_ANSWER.panels(),
     contrasts=(SIDE_MINUS_FRONT, FRONT_ERROR, FRONT_BACK),
-    error_measures=("mean_error",),
+    error_measures=("great_circle_error",),
     confusions=("azimuth",),
     highest_hz=16_000,
 )

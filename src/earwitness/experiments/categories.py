@@ -12,7 +12,9 @@ from earwitness.acoustics.scene import Recording, Scene, Source
 from earwitness.experiments.experiment import Context, Experiment
 from earwitness.listeners.protocol import CATEGORIES
 from earwitness.tasks.measures import Panel
-from earwitness.tasks.naming import Name, accuracy_by_class
+from earwitness.tasks.naming import SAME_MISTAKE, BySound, Name, accuracy_by_class
+
+_RATERS = 33
 
 
 def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
@@ -41,7 +43,8 @@ EXPERIMENT = Experiment(
     protocol="165 sounds of 2 s were played to both ears alike, and the listener chose one category. People's votes "
     "among eleven categories are pooled into five. The measure is agreement with the human majority, not accuracy.",
     assumptions=(
-        "Only the shares of people's votes are known, not single listeners' answers.",
+        "Only the shares of people's votes are known, not single listeners' answers. By their values they are of "
+        "about 33 people. Sounds are the unit of the tests, which cannot say if a model is outside people's range.",
         "People call church bells music and pouring water urban, where the training corpus does not.",
     ),
     design=design,
@@ -49,6 +52,10 @@ EXPERIMENT = Experiment(
     answers={"response_category": Name(CATEGORIES)},
     measures=measures,
     panels=(Panel("agreement", "Agreement with the human majority", "Category"),),
+    contrasts=(
+        BySound("agreement", "the agreement with a single listener", test="agreement", raters=_RATERS),
+        BySound("confusion_pattern", SAME_MISTAKE, test="confusions", raters=_RATERS),
+    ),
     confusions=("category",),
     highest_hz=16_000,
 )

@@ -11,7 +11,7 @@ from earwitness.acoustics.corpus import corpus_is_fetched, load_corpus
 from earwitness.acoustics.scene import Recording, Scene, Source
 from earwitness.experiments.experiment import Context, Experiment
 from earwitness.tasks.measures import Panel, means
-from earwitness.tasks.naming import LearnedKind, Name, accuracy_by_class
+from earwitness.tasks.naming import SAME_MISTAKE, BySound, LearnedKind, Name, accuracy_by_class
 
 SETS = ("ESC-10", "ESC-50")
 
@@ -44,7 +44,10 @@ EXPERIMENT = Experiment(
     protocol="Clips of 5 s from the eval split were played to both ears alike. ESC-10 is compared ten ways, through a "
     "linear readout of the model's identification features that is fitted on the train split. Both sets are compared "
     "by category, with the model held to nature, human and urban; people are at ceiling there.",
-    assumptions=("Crowd workers each heard different clips, so they are pooled and are not treated as listeners.",),
+    assumptions=(
+        "Crowd workers each heard a few clips of their own, so each is set against the model on those clips. "
+        "The curves are of their pooled trials.",
+    ),
     design=design,
     stimulus=stimulus,
     answers={"response_category": Name(("nature", "human", "urban")), "response_kind": LearnedKind(optional=True)},
@@ -52,6 +55,11 @@ EXPERIMENT = Experiment(
     panels=(
         Panel("accuracy", "Share correct, ten ways", "ESC-10 class"),
         Panel("category_accuracy", "Share correct, by category", "Set"),
+    ),
+    contrasts=(
+        BySound("esc10_accuracy", "the ten-way accuracy on ESC-10", test="accuracy", attribute="kind", set=SETS[0]),
+        BySound("esc10_confusion_pattern", SAME_MISTAKE, test="confusions", attribute="kind", set=SETS[0]),
+        BySound("esc50_category_accuracy", "the accuracy by category on ESC-50", test="accuracy", set=SETS[1]),
     ),
     confusions=("kind", "category"),
     highest_hz=16_000,

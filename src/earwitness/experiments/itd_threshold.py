@@ -58,7 +58,7 @@ EXPERIMENT = Experiment(
     stimulus=stimulus,
     answers={"response_choice": LeftOrRight()},
     measures=measures,
-    panels=(Panel("log_itd_threshold", "ITD threshold (ln µs)", "Frequency (Hz)"),),
+    panels=(Panel("log_itd_threshold", "ITD threshold (µs)", "Frequency (Hz)"),),
     contrasts=(
         Contrast(
             "itd_threshold_rise",

@@ -26,7 +26,7 @@ from earwitness.trials.own_study import own_study
 from earwitness.trials.reader import read
 from earwitness.trials.responses import Responses, answered, from_table, null_responses
 from earwitness.trials.rows import FILE, SHEET, Reading, Source, load_parts
-from earwitness.trials.study_file import ReadingOptions, declared, load_study
+from earwitness.trials.study_file import Design, ReadingOptions, declared, load_study
 
 _BOOKKEEPING = ("format_version", "experiment", "seed", "scale", "trial", "listener")
 
@@ -92,7 +92,7 @@ def stimuli(
         refuse_given("it describes your own trials, so give those with --human", study=study, **options)
         chosen = load_experiments(experiment)
     else:
-        scoring = {name: options.get(name) for name in ("front_deg", "side_deg")}
+        scoring = {name: options.get(name) for name in list(Design.model_fields)[5:]}
         refuse_given("it says how answers are scored, so pass it to compare", **scoring)
         plan = load_study(study, **options)
         trials = read(humans, plan.reading)

@@ -6,9 +6,15 @@ import pandas as pd
 
 from earwitness.studies.catalogue import corpus_manifest
 from earwitness.studies.study import Study
+from earwitness.tasks.naming import listener_summary
 
 _SHEETS = {"ESC-10": "esc10/ESC-10-HumanClassification.xlsx", "ESC-50": "esc50/esc50-human.xlsx"}
-_COLUMNS = {"Worker\nprediction": "response", "Ground\ntruth": "target", "Recording": "recording"}
+_COLUMNS = {
+    "Worker ID (anonymized)": "worker",
+    "Worker\nprediction": "response",
+    "Ground\ntruth": "target",
+    "Recording": "recording",
+}
 
 
 def _clip_key(names: pd.Series) -> pd.Series:
@@ -42,8 +48,19 @@ def items(human_folder: Path) -> pd.DataFrame:
     return trials.groupby(columns, dropna=False).size().rename("weight").reset_index()
 
 
+def workers(human_folder: Path) -> pd.DataFrame:
+    """How each worker did against the others on the same clips. Workers get new numbers, and no answer is kept."""
+    trials, tables = read(human_folder).query("split == 'eval'"), []
+    for name, own in trials.groupby("set"):
+        own = own.assign(listener=[f"W{code + 1:03d}" for code in pd.factorize(own["worker"])[0]])
+        for attribute in ("kind", "category") if name == min(_SHEETS) else ("category",):
+            tables.append(listener_summary(own, attribute).assign(set=name, attribute=attribute))
+    return pd.concat(tables)[["set", "attribute", "listener", "trials", "excess", "excess_squares"]]
+
+
 STUDY = Study(
     {f"esc{n}": f"single identification trials of crowd workers, {n} classes" for n in (10, 50)},
     "items",
     {"esc": items},
+    listeners=workers,
 )

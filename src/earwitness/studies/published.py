@@ -95,9 +95,11 @@ def rebuild_human_data(out: PathLike, source: PathLike | None = None) -> Path:
                     raise InputError(
                         f"The study '{each.name}' is not in '{root}'; run `earwitness data fetch studies`."
                     )
-            folder = root / datasets[0].location
+            folder = (root / datasets[0].location).parent if datasets[1:] else root / datasets[0].location
             for name, read in study.readers.items():
-                _summarise(study, battery()[name], read(folder.parent if datasets[1:] else folder), Path(scratch))
+                _summarise(study, battery()[name], read(folder), Path(scratch))
+                if study.listeners:
+                    write_csv(study.listeners(folder).round(6), Path(scratch, study.key(name), "listeners.csv"))
         if (curves := root / "peers" / "phaselocknet_curves.csv").is_file():
             write_csv(saddler2024.peer_curves(curves).round(3), Path(scratch, "peer_model.csv"))
         files = {path.relative_to(scratch): path.read_bytes() for path in Path(scratch).rglob("*.*")}

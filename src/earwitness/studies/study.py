@@ -39,6 +39,7 @@ class Study:
     all_trials : what `study_trials` gives.
     citation : needed only by a further study of an experiment, which is then compared apart from the first.
     files : its files, unless they are so many that they stand in `origins.csv`.
+    listeners : where answers are pooled by item, what sums up single listeners.
     """
 
     datasets: Mapping[str, str]
@@ -47,6 +48,7 @@ class Study:
     all_trials: Reader | None = None
     citation: str = ""
     files: Sequence[Origin] = ()
+    listeners: Reader | None = None
 
     def key(self, experiment: str) -> str:
         """The name of its folder in `human_data`, and of its comparison in a report."""

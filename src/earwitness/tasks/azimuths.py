@@ -63,8 +63,12 @@ def _degrees(coding: Coding, layout: dict, is_target: bool, elevation: bool, par
     if (bad := numbers.abs() > 360.5).any():
         raise refusal(parts, bad, "is too large for an angle; if it means no answer, add --missing")
     numbers[:] = space.wrap(-numbers if coding.positive == "left" and not elevation else numbers).round(6) + 0.0
-    if elevation and (bad := numbers.abs() > 90).any():
-        raise refusal(parts, bad, "is not an elevation between -90 and 90 degrees")
+    if coding.coordinates == "lateral-polar" and not layout:
+        if not elevation and (bad := numbers.abs() > 90).any():
+            raise refusal(parts, bad, "is not a lateral angle between -90 and 90 degrees")
+    elif elevation and (bad := numbers.abs() > 90).any():
+        way_out = "if the angles are lateral and polar, declare --coordinates lateral-polar"
+        raise refusal(parts, bad, f"is not an elevation between -90 and 90 degrees; {way_out}")
     return numbers
 
 
@@ -84,7 +88,11 @@ def _are_numbered(values: np.ndarray) -> bool:
     distinct = np.unique(values)
     counts = distinct[(distinct >= 0) & (distinct < 99)]
     whole = np.all(distinct == distinct.round())
-    return bool(whole and len(counts) >= max(2, len(distinct) - 1) and np.median(np.diff(counts)) == 1)
+    return bool(
+        whole
+        and len(counts) >= max(2, len(distinct) - 1)
+        and np.median(np.diff(counts)) <= 1 + (len(counts) == len(distinct) > 3)
+    )
 
 
 def _check_units(numbers: pd.Series, is_target: bool) -> None:
@@ -104,7 +112,13 @@ def check_scales(targets: pd.Series, responses: pd.Series, coding: Coding) -> No
     given, span = response[np.isfinite(response)], np.nanmax(target) - np.nanmin(target)
     if coding.units == "degrees" or len(given) < 6 or np.ptp(given) == 0:
         return
-    if span >= 30 and _are_numbered(given) and np.isin(given, target).mean() < 0.5 and np.nanmin(target) < 0:
+    if (
+        span >= 30
+        and _are_numbered(given)
+        and given.min() < 10
+        and np.isin(given, target).mean() < 0.5
+        and np.nanmin(target) < 0
+    ):
         raise InputError(
             f"The responses look like loudspeaker numbers; give their directions with --layout, {_AS_DEGREES}."
         )
@@ -116,10 +130,12 @@ def check_scales(targets: pd.Series, responses: pd.Series, coding: Coding) -> No
     if single.sum() < 6 or np.ptp(sides, axis=1).min() < 1e-9:
         return
     on_slider = response[single, 0] % 360
-    if np.nanmin(target) <= -30 and on_slider.max() <= 181 and np.corrcoef(target[single, 0], on_slider)[0, 1] > 0.5:
+    left = target[single, 0] <= (-5 if np.median(on_slider) > 30 and np.nanmin(target) > -30 else -30)
+    follows = pd.Series(target[single, 0]).rank().corr(pd.Series(on_slider).rank()) > 0.5
+    if left.any() and (on_slider[target[single, 0] < 0] <= 181).mean() > 0.9 and follows:
         raise InputError(
-            f"The targets span {np.nanmin(target):g} to {np.nanmax(target):g} but the responses only "
-            f"{on_slider.min():g} to {on_slider.max():g}; declare a slider's ends like --slider 0=-90,100=90, "
+            f"The targets span {np.nanmin(target):g} to {np.nanmax(target):g} but the responses lie to the right "
+            "whatever the target; declare a slider's ends like --slider 0=-90,100=90, "
             f"{_AS_DEGREES}."
         )
     if np.corrcoef(sides)[0, 1] < -0.6 and single.sum() >= 20:

@@ -1,6 +1,6 @@
 """Choosing: left or right, yes or no, or one of any other few alternatives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,9 +10,18 @@ from earwitness import space
 from earwitness._io.errors import InputError, listed
 from earwitness.listeners.protocol import Listener
 from earwitness.tasks.answer import Block, Null, ScoredAnswer, Values
-from earwitness.tasks.coding import Coding, is_no_label, on_distinct, read_labels, refusal, spelling, spelling_of
+from earwitness.tasks.coding import (
+    Coding,
+    check_not_go,
+    is_no_label,
+    on_distinct,
+    read_labels,
+    refusal,
+    spelling,
+    spelling_of,
+)
 from earwitness.tasks.measures import Contrast, Panel, grouping, level_of, means, tidy
-from earwitness.tasks.psychometric import sensitivity
+from earwitness.tasks.psychometric import detection
 from earwitness.tasks.thresholds import Psychometric, is_correct
 
 #: The two labels of a table that says only whether each trial was right.
@@ -37,8 +46,11 @@ def read_choices(target: pd.Series, response: pd.Series, coding: Coding, levels:
         columns = read_labels(target.mask(is_no_label(target), ""), response.mask(is_no_label(response), ""), coding)
         if go not in set(columns[0]) or columns[0].nunique() > 2:
             raise InputError(
-                f"--go needs '{go}' and one other target, but '{target.name}' has {listed(target.unique())}."
+                f"--go names the one of two targets that calls for a key, but '{target.name}' has "
+                f"{listed(target.unique())}."
             )
+        if len(keys := set(columns[1].unique()) - {""}) == 1 and not keys & set(columns[0].unique()):
+            columns[1] = columns[1].replace(min(keys), go)
         if (other := ~columns[1].isin(["", *columns[0].unique()])).any():
             raise refusal(response, other, f"is not the go key '{go}'; if it counts as holding back, add --missing")
         return [(each == go).map({True: "yes", False: "no"}).astype("str") for each in columns]
@@ -47,6 +59,9 @@ def read_choices(target: pd.Series, response: pd.Series, coding: Coding, levels:
         raise refusal(response, several, "lists several keys; say which counts with --keys first or --keys last")
     options, answers = (set(each.unique()) - {""} for each in columns)
     words = in_our_words(options)
+    if len(answers) == 2 and answers < options and not (words or coding.alternatives):
+        way_out = "correct it, add --missing if it marks no trial, or count the options with --alternatives"
+        raise refusal(target, ~columns[0].isin(["", *answers]), f"is never answered; {way_out}")
     columns = [each.replace(words) for each in columns]
     options, answers = ({words.get(name, name) for name in each} for each in (options, answers))
     if (len(options | answers) == 1 and not words) or (len(options) == 2 and "none" in options):
@@ -54,13 +69,16 @@ def read_choices(target: pd.Series, response: pd.Series, coding: Coding, levels:
         raise InputError(
             f"The only key is '{key}', as in a go/no-go task, where holding back is an answer; add --go {key}."
         )
+    check_not_go(*columns)
     if len(options | answers) > max(2, len(options), coding.alternatives or 0) or (answers and not answers & options):
         way_out = "add --missing if it means no answer, or say what it stands for with --labels"
         raise refusal(response, ~columns[1].isin(["", *options]), f"is not among {listed(sorted(options))}; {way_out}")
     if coding.alternatives and (coding.alternatives < len(options) or options <= {"yes", "no"}):
         raise InputError(f"--alternatives {coding.alternatives} does not fit the choices {listed(sorted(options))}.")
     if levels is not None and len(options) == 2 and options != {"yes", "no"} and not coding.alternatives:
-        (absent, fewest), (present, most) = levels.groupby(columns[0]).nunique().sort_values(kind="stable").items()
+        (absent, fewest), (present, most) = (
+            levels.groupby(columns[0]).nunique()[sorted(options)].sort_values(kind="stable").items()
+        )
         if options == {"0", "1"} or fewest < 2 < most:
             raise InputError(
                 f"If '{present}' and '{absent}' mean yes and no, declare --labels {present}=yes,{absent}=no; if they "
@@ -119,27 +137,38 @@ class Choice(ScoredAnswer):
         correct, keys = is_correct(trials), grouping(trials, "all")
         tables = [means(trials, "all", share_correct=correct, mistakes=~correct)]
         if len(self.options) == 2:
-            tables.append(tidy(sensitivity(trials, max(self.options), keys).to_frame("d_prime")))
-        if form := self.psychometric:
-            size = form.sizes(trials)
-            shown = size if size.nunique() <= 30 else size.round(1 - int(np.floor(np.log10(np.ptp(size.dropna()) * 3))))
-            columns = trials.columns.intersection(["cell", "level", "target_choice", "response_choice"])
-            fitted = trials.groupby(keys)[columns].apply(lambda curve: form.fit(curve).threshold)
-            tables.append(means(trials, shown, correct_by_level=correct))
-            tables.append(tidy((np.log(fitted) if form.logarithmic else fitted).to_frame(self._threshold)))
+            tables.append(tidy(detection(trials, max(self.options), keys)))
+        if (form := self.psychometric) and form.tested(trials).any():
+            tested = form.tested(trials) if form.guess is None else trials["level"].notna()
+            tables.append(means(trials, form.shown(form.sizes(trials).where(tested)), correct_by_level=correct))
+            scale, fits = np.log if form.logarithmic else np.positive, {}
+            curves: dict[tuple, dict] = {}
+            for key, curve in trials.groupby(keys[:-1]):
+                fit, shares = form.fit_at(curve, np.array(form.drawn_at))
+                threshold, low, high = scale(fit[:3])
+                fits[*key, "all"] = {self._threshold: threshold, f"{self._threshold}_se": (high - low) / 3.92}
+                curves |= {
+                    (*key, x): {"correct_by_level_fitted": y} for x, y in zip(form.drawn_at, shares, strict=True)
+                }
+            names = [each.name for each in keys]
+            tables += [tidy(pd.DataFrame.from_dict(each, orient="index").rename_axis(names)) for each in (fits, curves)]
         return pd.concat(tables)
 
     def panels(self) -> tuple[Panel, ...]:
         overall = (Panel("share_correct", "Share correct", ""), Panel("d_prime", "d′", ""))
-        form = self.psychometric
-        return (Panel("correct_by_level", "Share correct", "Level", form.logarithmic), *overall) if form else overall
+        if not (form := self.psychometric):
+            return overall
+        curve = Panel("correct_by_level", "Share correct" if form.guess else "Share of hits", "Level", form.logarithmic)
+        return (curve, Panel(self._threshold, f"Threshold, at {form.criterion:.1%}", ""), *overall)
 
     def summaries(self) -> tuple[Contrast, ...]:
+        """A staircase holds the share correct constant, so where there is a level, the threshold comes first."""
         threshold = [level_of(self._threshold, "", 0.0)] if self.psychometric else []
-        return (level_of("share_correct"), level_of("d_prime", "", 0.1), *threshold)
+        rates = (level_of("hit_rate"), level_of("false_alarm_rate"), level_of("criterion", "", 0.1))
+        return (*threshold, level_of("share_correct"), level_of("d_prime", "", 0.1), *rates)
 
     def planned(self, present: set[str]) -> list[Contrast]:
-        return [each for each in self.summaries() if each.name in present]
+        return [each for each in self.summaries()[:-3] if each.name in present]
 
     def assumptions(self) -> tuple[str, ...]:
         if not (form := self.psychometric):
@@ -203,11 +232,12 @@ class YesOrNo(Choice):
         return (*super().assumptions(), rule)
 
 
-def asked_in(trials: pd.DataFrame, coding: Coding) -> Choice:
+def asked_in(trials: pd.DataFrame, coding: Coding, criterion: float | None) -> Choice:
     """The choice that people's answered trials hold. Where they say only right or wrong, a model is given sides."""
     options = {*trials["target_choice"].unique(), *trials["response_choice"].unique()}
     has_levels = "level" in trials and trials["level"].nunique() > 1
     form = Psychometric.of(trials, coding, ["listener", "cell"]) if has_levels else None
+    form = replace(form, criterion=criterion) if form and criterion else form
     if options <= {"yes", "no"}:
         return YesOrNo(psychometric=form)
     if options <= {"left", "right", CORRECT, WRONG} and coding.alternatives in (None, 2):

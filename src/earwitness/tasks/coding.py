@@ -44,6 +44,7 @@ class Coding(Settings):
     units: Literal["degrees", "radians"] | None = None
     layout: dict[str, tuple[float, float]] = Field(default_factory=dict)
     slider: Annotated[dict[float, float], Pairs, Field(min_length=2, max_length=2)] | None = None
+    coordinates: Literal["azimuth-elevation", "lateral-polar"] | None = None
     comma: Literal["decimal", "list"] | None = None
     missing: Texts = ()
     labels: Annotated[dict[str, str], Pairs] = Field(default_factory=dict)
@@ -80,6 +81,14 @@ def has_code(cells: pd.Series, coding: Coding) -> pd.Series:
     """The cells that hold one of the lab's own codes for no answer."""
     codes = [spelling_of(code) for code in coding.missing]
     return on_distinct(cells, lambda each: spelling(each).isin(codes)) if codes else pd.Series(False, cells.index)
+
+
+def is_coded_gap(cells: pd.Series, coding: Coding) -> pd.Series:
+    """Among targets or levels, a code such as -1 may be a true value. One like 999, beyond all others, is not."""
+    if not (coded := has_code(cells, coding)).any():
+        return coded
+    sizes = on_distinct(cells, to_numbers).abs()
+    return coded & (sizes.isna() | ((sizes >= 99) & (sizes > sizes[~coded].max())))
 
 
 def is_no_number(cells: pd.Series) -> pd.Series:
@@ -154,4 +163,19 @@ def read_labels(target: pd.Series, response: pd.Series, coding: Coding) -> list[
         raise refusal(response, doubtful, f"is the target of no trial; {way_out}")
     if names and not {*targets.unique(), *responses.unique()} & set(names):
         raise InputError(f"None of the codes under --labels ({listed(names)}) is in the table.")
-    return [each.replace(names) for each in (targets, responses)]
+    # Under 0=1,1=2, a column of 1s and 2s holds the names already.
+    held, given = (set(each.unique()) - {""} for each in (targets, responses))
+    return [
+        targets if held <= set(names.values()) else targets.replace(names),
+        responses if given <= set(names.values()) and not given <= set(names) else responses.replace(names),
+    ]
+
+
+def check_not_go(targets: pd.Series, responses: pd.Series) -> None:
+    """With two targets and one key, the blanks are answers. As misses they would leave only hits and false alarms."""
+    options, keys = (set(each.unique()) - {""} for each in (targets, responses))
+    if len(options) == 2 and len(keys) == 1 and (responses[targets != ""] == "").mean() > 0.1:
+        go = min(keys) if keys <= options else f"and the target that calls for it, {' or '.join(sorted(options))}"
+        raise InputError(
+            f"The only key is '{min(keys)}', as in a go/no-go task, where holding back is an answer; add --go {go}."
+        )

@@ -1,6 +1,6 @@
 """Measures: one value for each listener and condition; and the contrasts and figures that are made of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,8 @@ class Contrast:
         The least margin of equivalence, in `unit`.
     is_level : bool, default False
         True for a level, such as the error in front, for which it makes no sense to ask whether it differs from zero.
+    family : str, optional
+        Contrasts of one family are corrected together by Holm's method; by default, those of an experiment.
 
     Examples
     --------
@@ -71,6 +73,7 @@ class Contrast:
     unit: str = ""
     margin_floor: float = 0.0
     is_level: bool = False
+    family: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,38 @@ from earwitness._io.errors import InputError, listed
 from earwitness._io.tables import to_numbers
 from earwitness.listeners.protocol import CATEGORIES, Listener
 from earwitness.tasks.answer import Answer, Block, Null, ScoredAnswer, Values
-from earwitness.tasks.coding import Coding, is_no_label, on_distinct, read_labels, read_lists, refusal, spelling
+from earwitness.tasks.coding import (
+    Coding,
+    check_not_go,
+    is_no_label,
+    on_distinct,
+    read_labels,
+    read_lists,
+    refusal,
+    spelling,
+    spelling_of,
+)
 from earwitness.tasks.marking import read_scores, score_cells
-from earwitness.tasks.measures import Contrast, Panel, counted, level_of, means
-from earwitness.tasks.trial_table import as_tuples, is_empty, label
+from earwitness.tasks.measures import Contrast, Panel, Term, counted, level_of, means
+from earwitness.tasks.trial_table import NOTHING, as_tuples, is_empty, label
+
+
+@dataclass(frozen=True, kw_only=True)
+class BySound(Contrast):
+    """A contrast that pairs a model with people sound by sound, and so is no sum of a listener's measures.
+
+    `set` selects the sounds, and `raters` is their number where only shares of votes are known.
+    """
+
+    test: Literal["agreement", "confusions", "accuracy"]
+    attribute: str = "category"
+    set: str = ""
+    raters: int | None = None
+    terms: tuple[Term, ...] = ()
+    is_level: bool = True
+
+
+SAME_MISTAKE = "the share of errors that are the same error as a listener's"
 
 
 def label_overlap(trials: pd.DataFrame) -> np.ndarray:
@@ -31,6 +60,39 @@ def accuracy_by_class(trials: pd.DataFrame, attribute: str, name: str) -> pd.Dat
     return pd.concat([by_class, balanced, means(trials, "all", **{f"overall_{name}": correct})])
 
 
+def listener_summary(trials: pd.DataFrame, attribute: str = "category") -> pd.DataFrame:
+    """How each listener did against the others on the same sounds: all that `accuracy_test` needs of single people.
+
+    Parameters
+    ----------
+    trials : DataFrame
+        People's trials, with `listener`, `item`, `target_<attribute>` and `response_<attribute>`.
+    attribute : str
+        What was named, such as 'category' or 'kind'.
+
+    Returns
+    -------
+    DataFrame
+        For each `listener`, the `trials` on sounds that others heard too; `excess`, the number correct less that
+        expected from the others' answers; and `excess_squares`, the sum of each sound's squared part in it.
+
+    Examples
+    --------
+    >>> trials = ew.crossed(listener=["a", "b"], item=[1, 2], target_kind=["dog"])
+    >>> ew.stats.listener_summary(trials.assign(response_kind=["dog", "dog", "dog", "rain"]), "kind")["excess"].tolist()
+    [1.0, -1.0]
+    """
+    own = (
+        (trials[f"response_{attribute}"] == trials[f"target_{attribute}"])
+        .groupby([trials["listener"], trials["item"]])
+        .agg(["size", "sum"])
+    )
+    others = own.groupby("item").transform("sum") - own
+    excess = own["sum"] - own["size"] * others["sum"] / others["size"]
+    parts = pd.DataFrame({"trials": own["size"], "excess": excess, "excess_squares": excess**2})
+    return parts.dropna().groupby("listener").sum().reset_index()
+
+
 def read_names(cells: pd.Series) -> pd.Series:
     """Labels, or tuples of them if any cell lists several."""
     names = read_lists(cells, lambda text: text.str.fullmatch(r"[^\s,;\[]+"), lambda parts: parts)
@@ -40,9 +102,16 @@ def read_names(cells: pd.Series) -> pd.Series:
 def read_categories(target: pd.Series, response: pd.Series, coding: Coding, several_sources: bool) -> list[pd.Series]:
     """A lab's categories. Spaces separate sources only where the words are labels themselves: 'dog bark' is one."""
     columns = read_labels(target, response, coding)
+    check_not_go(*columns)
+    short = pd.Series([text for text in target.unique() if len(text) <= 2], dtype="str")
+    if (twins := short.str.lower().duplicated(keep=False)).any():
+        raise InputError(
+            f"The labels {listed(short[twins])} of '{target.name}' differ only in case, as phonemes' symbols may; give "
+            "each category one name that differs in its letters."
+        )
     texts = {text for each in columns for text in each.unique()}
     words = {word for text in texts for word in re.findall(r"[^\s,;\[\]'\"]+", text)}
-    are_lists = several_sources or words <= {*texts, *CATEGORIES}
+    are_lists = several_sources or (words <= {*texts, *CATEGORIES} and NOTHING not in set(columns[0].unique()))
     columns = [read_names(each) if are_lists else each.str.replace(r"\s+", "_", regex=True) for each in columns]
     targets, answers = ({name for names in as_tuples(each.drop_duplicates()) for name in names} for each in columns)
     foreign, never = pd.Series(sorted(answers - targets), dtype="str"), sorted(targets - answers)
@@ -51,12 +120,14 @@ def read_categories(target: pd.Series, response: pd.Series, coding: Coding, seve
             f"The responses {listed(foreign)} are not among the targets' labels ({listed(sorted(targets))}); "
             f"say what buttons or keys stand for, like --labels {foreign[0]}={min(never or targets)}."
         )
-    for name in never if len(foreign) and not coding.labels else ():
+    foreign = foreign[~foreign.isin([spelling_of(code) for code, name in coding.labels.items() if code == name])]
+    for name in never if len(foreign) else ():
         given = columns[1][columns[0] == name]
         if len(given) >= 5 and (usual := given.mode()[0]) in set(foreign):
             raise InputError(
                 f"'{name}' is never answered, and mostly gets '{usual}', which is never a target; declare --labels "
                 f"'{usual}={name}' if they are one label, or --labels '{usual}={usual}' if they are two."
+                f"{' Is it misspelt under --labels?' * bool(coding.labels)}"
             )
     return columns
 

@@ -124,17 +124,15 @@ def fit_psychometric(
     return PsychometricFit(float(threshold), float(low), float(high), float(spread), status)
 
 
-def d_prime(hits: ArrayLike, signals: ArrayLike, false_alarms: ArrayLike, noises: ArrayLike) -> np.ndarray:
-    """z(hit rate) − z(false-alarm rate), from counts; half a trial is added to each cell (Hautus 1995).
+def detection(trials: pd.DataFrame, signal: str, keys: list[pd.Series]) -> pd.DataFrame:
+    """d′, the hit and false-alarm rates, and the criterion c of each group of trials with two choices.
 
-    It is undefined (NaN) without trials of both kinds. For two intervals, divide by √2.
+    For d′ and c, half a trial is added to each count (Hautus 1995). All are undefined without trials of both kinds.
     """
-    value = ndtri(np.add(hits, 0.5) / np.add(signals, 1)) - ndtri(np.add(false_alarms, 0.5) / np.add(noises, 1))
-    return np.where(np.minimum(signals, noises) > 0, value, np.nan)
-
-
-def sensitivity(trials: pd.DataFrame, signal: str, keys: list[pd.Series]) -> pd.Series:
-    """The d′ of each group of trials that have `target_choice` and `response_choice`."""
     present, said = trials["target_choice"] == signal, trials["response_choice"] == signal
     counts = pd.concat([present & said, present, ~present & said, ~present], axis=1).groupby(keys).sum()
-    return pd.Series(d_prime(*counts.to_numpy().T), counts.index)
+    hits, signals, alarms, noises = (counts.iloc[:, column] for column in range(4))
+    z_hit, z_alarm = ndtri((hits + 0.5) / (signals + 1)), ndtri((alarms + 0.5) / (noises + 1))
+    rates = {"hit_rate": hits / signals, "false_alarm_rate": alarms / noises}
+    table = pd.DataFrame({"d_prime": z_hit - z_alarm, **rates, "criterion": -(z_hit + z_alarm) / 2})
+    return table.where(np.minimum(signals, noises) > 0, axis=0)

@@ -35,8 +35,8 @@ def lateral_of(directions: Directions) -> np.ndarray:
     return Directions(directions.azimuth_deg, np.nan_to_num(directions.elevation_deg)).lateral_deg
 
 
-def options_on_sphere(trials: pd.DataFrame) -> Directions | None:
-    """The loudspeakers that people chose among, or None if their answers do not fall on a few directions."""
+def options_on_sphere(trials: pd.DataFrame) -> np.ndarray | None:
+    """The azimuths and elevations that people chose among, or None if their answers do not fall on a few directions."""
     played, given = (directions_of(trials, side).vectors.round(4) + 0.0 for side in ("target", "response"))
     given = given[np.isfinite(given).all(axis=1)]
     options, which = np.unique(np.vstack([played, given]), axis=0, return_inverse=True)
@@ -44,7 +44,7 @@ def options_on_sphere(trials: pd.DataFrame) -> Directions | None:
     if not few or np.isin(which[len(played) :], which[: len(played)]).mean() <= 0.3:
         return None
     found = Directions.from_vectors(options)
-    return Directions(found.azimuth_deg.round(1), found.elevation_deg.round(1))
+    return np.column_stack([found.azimuth_deg, found.elevation_deg]).round(1)
 
 
 def _binned(angles_deg: np.ndarray) -> np.ndarray:

@@ -16,11 +16,21 @@ from earwitness.tasks.trial_table import NOTHING, is_empty, label, padded, score
 from earwitness.trials.design import Divided
 from earwitness.trials.own_study import own_study
 from earwitness.trials.reader import read
-from earwitness.trials.roles import named_roles
+from earwitness.trials.roles import PAIRS, named_roles
 from earwitness.trials.rows import Reading, Source
 from earwitness.trials.study_file import StudyFile, declared, load_study
 
-_IN_DEGREES = ("front_error", "side_error", "side_error_unmirrored", "rear_error", "mean_error")
+_IN_DEGREES = (
+    "front_error",
+    "side_error",
+    "side_error_unmirrored",
+    "rear_error",
+    "mean_error",
+    "great_circle_error",
+    "lateral_rms",
+    "polar_rms",
+    "elevation_bias",
+)
 
 
 def describe(
@@ -92,7 +102,7 @@ def describe(
         "values": {role: _range_of(table[role]) for role in reading.columns if role in table},
         "factors": {name: list(divided.cells[name].unique()) for name in divided.factors},
         "pooled_over": list(divided.pooled),
-        "unused_columns": [n for n in table if n not in accounted_for and not n.startswith(("target_", "response_"))],
+        "unused_columns": [n for n in table if n not in accounted_for and n not in (*PAIRS, "response_status")],
         "conditions": [
             {"condition": cell, "listeners": int(sizes.at[cell, "nunique"]), "trials": int(sizes.at[cell, "size"])}
             | _figures(by_cell[by_cell["cell"] == cell])
@@ -102,7 +112,12 @@ def describe(
         "notes": [
             *reading.not_read,
             *reading.notes,
-            *(text for each in people for text in each.experiment.assumptions if text.startswith("A threshold")),
+            *(
+                text
+                for each in people
+                for text in each.experiment.assumptions
+                if text.startswith(("A threshold", "Polar"))
+            ),
             *pooling_notes(divided),
         ],
     }
@@ -118,7 +133,7 @@ def pooling_notes(divided: Divided) -> list[str]:
 
 
 def _figures(measures: pd.DataFrame) -> dict[str, float]:
-    overall = measures[(measures["condition"] == "all") & (measures["measure"] != "mistakes")]
+    overall = measures[(measures["condition"] == "all") & ~measures["measure"].str.endswith(("mistakes", "_se"))]
     means = overall.groupby(["measure", "listener"])["value"].mean().groupby("measure").mean()
     return {name + "_deg" * (name in _IN_DEGREES): float(mean) for name, mean in means.items()}
 
@@ -133,7 +148,7 @@ def _range_of(values: pd.Series) -> str:
 
 def _write_study(path: Path, study: StudyFile, reading: Reading, divided: Divided) -> None:
     """Every role is named and every convention stated, so that the file reads the same in any later release."""
-    options = declared(reading.options) | {"columns": named_roles(reading.options.columns) | reading.columns}
+    options = declared(reading.options) | {"columns": reading.columns | named_roles(reading.options.columns)}
     if "target_azimuth" in reading.columns:
         options |= {"positive": reading.options.positive, "elevation": reading.options.elevation}
     design = declared(study.design) | {"by": divided.factors}

@@ -12,12 +12,12 @@ from earwitness._io.tables import to_numbers
 from earwitness.tasks.coding import on_distinct, quantities, spelling
 from earwitness.tasks.pointing import BEHIND_LATERAL
 from earwitness.tasks.trial_table import label
-from earwitness.trials.roles import find_column
+from earwitness.trials.roles import PAIRS, find_column
 from earwitness.trials.rows import Reading
 from earwitness.trials.study_file import StudyFile
 
 MAX_CELLS = 200
-#: A column that gives a setting of the stimulus is a factor if it has no more levels than this.
+#: A column that sets the stimulus is a factor if it has no more levels than this, and is not each listener's own.
 MOST_LEVELS = 12
 _SEPARATE_PEOPLE = ("experiment", "study", "group", "cohort", "site", "lab")
 
@@ -58,6 +58,10 @@ def usual_factors(trials: pd.DataFrame) -> list[str]:
     return [name for name in trials if name_key(name) in ("condition", "group") and trials[name].nunique() > 1]
 
 
+def _is_personal(trials: pd.DataFrame, name: str) -> bool:
+    return trials.groupby("listener")[name].nunique().max() == 1 == trials.groupby(name)["listener"].nunique().max()
+
+
 def divide(trials: pd.DataFrame, study: StudyFile, named: Sequence[str] = (), split: bool = True) -> Divided:
     """Split by the factors of the study, and by those `named` in its contrasts."""
     reading: Reading = trials.attrs["reading"]
@@ -70,12 +74,21 @@ def divide(trials: pd.DataFrame, study: StudyFile, named: Sequence[str] = (), sp
     asked = [*resolve([*design.by, *named]), *(name for name in between + within if name not in pool)]
     for name in set(asked) & {*pool, "listener"} | set(between) & set(within):
         raise InputError(f"'{name}' cannot be a factor as well as the listener, pooled, or both between and within.")
-    answered = [name.split("_")[1] for name in trials if name.startswith("response_")]
-    scored = [name for name in trials if name.startswith(("target_", "response_")) and name.split("_")[1] in answered]
-    used = {"listener", *scored, *BEHIND_LATERAL, *reading.columns.keys() & {"level", "item", "target_elevation"}}
+    answered = [name.split("_")[1] for name in trials if name in PAIRS[1::2] or name == "response_status"]
+    scored = [name for name in trials if name in (*PAIRS, "response_status") and name.split("_")[1] in answered]
+    used = {
+        "listener",
+        *scored,
+        *BEHIND_LATERAL,
+        *reading.columns.keys() & {"level", "item", "target_elevation", "response_time"},
+    }
     sizes = trials.drop(columns=used, errors="ignore").nunique(dropna=False)
     varying = sizes[sizes > 1].sort_values(kind="stable")
-    settings = [name for name in resolve(list(study.columns.values())) if 1 < varying.get(name, 0) <= MOST_LEVELS]
+    settings = [
+        name
+        for name in resolve(list(study.columns.values()))
+        if 1 < varying.get(name, 0) <= MOST_LEVELS and not _is_personal(trials, name)
+    ]
     listed_ = [name for name in resolve(list(study.levels)) if name != "listener" and name not in used]
     factors = (
         list(

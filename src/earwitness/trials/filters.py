@@ -9,7 +9,7 @@ import pandas as pd
 from earwitness._io.delimited import name_key
 from earwitness._io.errors import InputError, unknown_name
 from earwitness._io.tables import to_numbers
-from earwitness.trials.rows import FILE, Reading
+from earwitness.trials.rows import FILE, SHEET, Reading
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CLAUSE = re.compile(r"(.+?)\s*(==|!=|<=|>=|=|<|>|\snot in\s|\sin\s)\s*(.+)")
@@ -26,7 +26,7 @@ def columns_of(condition: str) -> set[str]:
     return {name_key(parts[1]) for parts in _clauses(condition)}
 
 
-def mismatches(table: pd.DataFrame, condition: str, reading: Reading) -> tuple[pd.Series, str]:
+def mismatches(table: pd.DataFrame, condition: str, reading: Reading, borrowed: bool) -> tuple[pd.Series, str]:
     """The rows that fail clauses like `block > 1` or `device in open, quest`, joined by `and`; and that as a reason."""
     keep, reason = pd.Series(True, table.index), f"not matching '{condition}'"
     for parts in _clauses(condition):
@@ -34,6 +34,8 @@ def mismatches(table: pd.DataFrame, condition: str, reading: Reading) -> tuple[p
         if table.get("listener", table[FILE]).groupby(table[name]).nunique().max() == 1 < table[name].nunique():
             is_alone = table[name].groupby(table.get("listener", table[FILE])).nunique().max() == 1
             reason = f"of listeners whom a filter on '{parts[1]}' leaves out" if is_alone else reason
+        if name in (FILE, SHEET) and reason.startswith("not"):  # these are often named after people
+            reason = f"that a filter on '{parts[1]}' leaves out"
         values = parts[3].strip("[]()").split(",") if relation.endswith("in") else [parts[3]]
         wanted = pd.Series([value.strip("'\" ") for value in values], dtype="str")
         cells, numbers = table[name], to_numbers(wanted)
@@ -45,7 +47,7 @@ def mismatches(table: pd.DataFrame, condition: str, reading: Reading) -> tuple[p
         found = pd.Series(False, table.index)
         for text, number in zip(wanted, numbers, strict=True):
             equal = cells.str.lower() == text.lower() if pd.isna(number) else to_numbers(cells) == number
-            if not equal.any():  # a misspelt value would otherwise keep or drop everything in silence
+            if not (equal.any() or borrowed):  # a misspelt value would otherwise keep or drop everything in silence
                 raise unknown_name(f"value of '{name}'", text, cells.unique()[:100])
             found |= equal
         keep &= ~found if relation in ("!=", "not in") else found

@@ -1,119 +1,146 @@
-"""Contrasts that a user names: `[NAME =] [MEASURE of] FACTOR: A - B`, or `[NAME =] [MEASURE of] slope FACTOR`."""
+"""Contrasts that a user names: `[NAME =] [MEASURE of] EFFECT [x EFFECT]`, where an effect is `FACTOR: A - B` or
+`slope FACTOR`. Two effects make their interaction."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 import pandas as pd
 
 from earwitness._io.delimited import name_key
-from earwitness._io.errors import InputError, listed
+from earwitness._io.errors import InputError, listed, unknown_name
 from earwitness._io.tables import to_numbers
+from earwitness.tasks.answer import ScoredAnswer
+from earwitness.tasks.coding import spelling_of
 from earwitness.tasks.measures import Contrast, Term, level_of
-from earwitness.tasks.trial_table import label
 
 #: What the curves of a study run along; a contrast can name these as it would a factor.
-AXES = ("eccentricity", "sources", "level")
-_SYNTAX = re.compile(
-    r"(?:(?P<name>[^=:]+?)\s*=\s*)?(?:(?P<measure>\w+) of )?"
-    r"(?:slope[ :(]\s*(?P<slope>[^)]+)\)?|(?P<factor>[^:]+?)\s*:\s*(?P<levels>.+))"
-)
+AXES = ("eccentricity", "elevation", "sources", "level")
+FAMILY = "named"
+_HEAD = re.compile(r"(?:(?P<name>[^=:]+?)\s*=\s*)?(?:(?P<measure>\w+) of )?(?P<effects>.*)", re.DOTALL)
+_EFFECT = re.compile(r"slope[ :(]\s*(?P<slope>[^)]+)\)?|(?P<factor>[^:]+?)\s*:\s*(?P<levels>.+)")
 
 
 @dataclass(frozen=True)
-class Request:
-    text: str
-    name: str
-    measure: str | None
+class Effect:
+    """A difference between two `levels` of a factor or, with none, its slope. The factor may be a curve's axis."""
+
     factor: str
-    #: None for a slope.
     levels: str | None
-    #: Set if it runs along a curve, not over a factor.
-    axis: str | None
+    is_axis: bool = False
 
-    @classmethod
-    def parse(cls, text: str, factors: Iterable[str] = ()) -> "Request":
-        parts = _SYNTAX.fullmatch(text.strip())
-        if not parts:
-            raise InputError(f"Cannot read the contrast '{text}'; write it like 'device: quest - open' or 'slope snr'.")
-        factor = (parts["slope"] or parts["factor"]).strip()
-        axis = name_key(factor) if name_key(factor) in set(AXES) - set(map(name_key, factors)) else None
-        return cls(text, parts["name"] or text.strip(), parts["measure"], factor, parts["levels"], axis)
-
-    def weights(self, levels: list[str]) -> dict[str, float]:
+    def weights(self, levels: Sequence[str]) -> dict[str, float]:
         if self.levels is None:
             x = to_numbers(pd.Series(levels, dtype="str")).to_numpy()
             if np.isnan(x).any() or len(x) < 2:
                 raise InputError(f"A slope needs two or more numeric levels, but '{self.factor}' has {listed(levels)}.")
             return dict(zip(levels, (x - x.mean()) / np.sum((x - x.mean()) ** 2), strict=True))
-
-        def known(text: str) -> str | None:
-            number = to_numbers(pd.Series([text.strip()], dtype="str"))[0]
-            wanted = text.strip(" '\"") if np.isnan(number) else label(number)
-            return next((level for level in levels if level.casefold() == wanted.casefold()), None)
-
+        known = {spelling_of(level): level for level in levels}
         # Levels may hold minus signs themselves, so every one is tried as the separator.
         for minus in re.finditer("[-−]| vs ", self.levels):
-            first, second = known(self.levels[: minus.start()]), known(self.levels[minus.end() :])
+            sides = (self.levels[: minus.start()], self.levels[minus.end() :])
+            first, second = (known.get(spelling_of(each.strip(" '\""))) for each in sides)
             if first and second and first != second:
                 return {first: 1.0, second: -1.0}
         raise InputError(
-            f"The contrast '{self.text}' must subtract one level from another, out of {listed(levels, 12)}."
+            f"The contrast '{self.factor}: {self.levels}' must subtract one level from another, "
+            f"out of {listed(levels, 12)}."
         )
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    measure: str | None
+    effects: tuple[Effect, ...]
+    family: str = FAMILY
+
+    @classmethod
+    def parse(cls, text: str, columns: Iterable[str] = ()) -> "Request":
+        head, axes, effects = _HEAD.fullmatch(text.strip()), set(AXES) - set(map(name_key, columns)), []
+        assert head
+        for each in re.split(r"\s+[x×*]\s+(?=slope\b|[^:]+:)", head["effects"]):
+            if not (parts := _EFFECT.fullmatch(each)):
+                raise InputError(
+                    f"Cannot read the contrast '{text}'; write it like 'device: quest - open' or 'slope snr'."
+                )
+            factor = (parts["slope"] or parts["factor"]).strip()
+            effects.append(
+                Effect(
+                    name_key(factor) if name_key(factor) in axes else factor, parts["levels"], name_key(factor) in axes
+                )
+            )
+        if len({name_key(each.factor) for each in effects}) < len(effects):
+            raise InputError(f"The interaction '{text}' needs different factors.")
+        return cls(head["name"] or text.strip(), head["measure"], tuple(effects))
+
+    def applies(self, answer: ScoredAnswer, summaries: Sequence[Contrast]) -> bool:
+        if axes := [each.factor for each in self.effects if each.is_axis]:
+            return axes == [answer.axis] and any(panel.x_label for panel in answer.panels())
+        return self.measure in (None, *(each.name for each in summaries))
 
 
 def in_cell(name: str, cell: str) -> str:
     return f"{name} [{cell}]" if cell else name
 
 
-def build_contrasts(request: Request, cells: pd.DataFrame, summaries: Sequence[Contrast]) -> list[Contrast]:
-    """One contrast for each combination of the other factors. `summaries` starts with the default measure."""
-    measure, factor = next(each for each in summaries if request.measure in (None, each.name)), request.factor
-    others = [name for name in cells if name != factor]
-    all_weights, contrasts = request.weights(list(cells[factor].unique())), []
-    for key, group in cells.groupby(others, sort=False) if others else [((), cells)]:
-        if group[factor].isin(list(all_weights)).sum() < 2:
-            continue
-        weights = request.weights(list(group[factor]))
-        terms = tuple(
-            term._replace(weight=term.weight * weights[level], cell=cell)
-            for cell, level in group[factor].items()
-            if level in weights
-            for term in measure.terms
-        )
-        contrasts.append(
-            _contrast(request, measure, ", ".join(f"{n}={v}" for n, v in zip(others, key, strict=True)), terms, weights)
-        )
-    if not contrasts:
-        raise InputError(
-            f"The contrast '{request.text}' is confounded with {listed(others)}; pool over those with --pool."
-        )
-    return contrasts
-
-
-def build_axis_contrasts(request: Request, curve: pd.DataFrame, summaries: Sequence[Contrast]) -> list[Contrast]:
-    """A contrast along the curve in each cell; `curve` holds the people's values of its measure."""
-    contrasts, name = [], curve["measure"].iloc[0]
-    overall = {each.name: each for each in summaries}.get(
-        "mean_error" if name in ("bias", "scatter") else f"mean_{name}"
+def build_contrasts(
+    request: Request, cells: pd.DataFrame, answer: ScoredAnswer, summaries: Sequence[Contrast], measures: pd.DataFrame
+) -> Iterator[Contrast]:
+    """One contrast for each combination of the other factors. `measures` are people's."""
+    factors, axis = [e for e in request.effects if not e.is_axis], next((e for e in request.effects if e.is_axis), None)
+    measure = (
+        _along_axis(request, answer, summaries)
+        if axis
+        else next(s for s in summaries if request.measure in (None, s.name))
     )
-    measure = replace(overall or level_of(name), name=name)
-    for cell, part in curve.groupby("cell"):
-        weights = request.weights(list(part["condition"].unique()))
-        terms = tuple(Term(weight, name, condition, cell) for condition, weight in weights.items())
-        contrasts.append(_contrast(request, measure, cell, terms, weights))
-    return contrasts
+    others, built = [name for name in cells if name not in [each.factor for each in factors]], 0
+    named = {each: each.weights(list(cells[each.factor].unique())) for each in factors}
+    for key, group in cells.groupby(others, sort=False) if others else [((), cells)]:
+        if any(group[each.factor][group[each.factor].isin(list(named[each]))].nunique() < 2 for each in factors):
+            continue
+        weights = {each: each.weights(list(group[each.factor].unique())) for each in factors}
+        by_cell = {cell: prod(weights[e].get(row[e.factor], 0) for e in factors) for cell, row in group.iterrows()}
+        if sum(all(row[e.factor] in weights[e] for e in factors) for _, row in group.iterrows()) < prod(
+            map(len, weights.values())
+        ):
+            continue
+        terms = measure.terms
+        if axis:
+            curve = measures[(measures["measure"] == measure.name) & measures["cell"].isin(group.index)]
+            weights[axis] = axis.weights(list(curve["condition"].unique()))
+            terms = tuple(Term(weight, measure.name, condition) for condition, weight in weights[axis].items())
+        terms = tuple(t._replace(weight=t.weight * w, cell=cell) for cell, w in by_cell.items() if w for t in terms)
+        built += 1
+        yield _contrast(request, measure, ", ".join(map("=".join, zip(others, key, strict=True))), terms, weights)
+    if not built:
+        raise InputError(
+            f"The contrast '{request.name}' lacks conditions, or is confounded with {listed(others)}; see --pool."
+        )
+
+
+def _along_axis(request: Request, answer: ScoredAnswer, summaries: Sequence[Contrast]) -> Contrast:
+    """A curve's measure, with the unit and the floor of its overall mean."""
+    curves = [panel.measure for panel in answer.panels() if panel.x_label]
+    if (name := request.measure or curves[0]) not in curves:
+        raise unknown_name("measure", name, curves)
+    is_angle = "°" in next(panel.y_label for panel in answer.panels() if panel.measure == name)
+    overall = {each.name: each for each in summaries}.get("mean_error" if is_angle else f"mean_{name}")
+    return replace(overall or level_of(name), name=name)
 
 
 def _contrast(
-    request: Request, measure: Contrast, cell: str, terms: tuple[Term, ...], weights: dict[str, float]
+    request: Request, measure: Contrast, cell: str, terms: tuple[Term, ...], weights: dict[Effect, dict[str, float]]
 ) -> Contrast:
-    unit, floor, words = measure.unit, measure.margin_floor, measure.name.replace("_", " ")
-    if request.levels is None:
-        description = f"the slope of the {words} on {request.factor}"
-        floor /= float(np.ptp(to_numbers(pd.Series(list(weights), dtype="str"))))
-        unit = f"{unit} a unit" if unit else ""
-    else:
-        description = f"the {words} with {request.factor} {' minus that with '.join(weights)}"
-    return Contrast(in_cell(request.name, cell), in_cell(description, cell), terms, unit, floor)
+    unit, floor, description = measure.unit, measure.margin_floor, f"the {measure.name.replace('_', ' ')}"
+    for number, effect in enumerate(request.effects):
+        levels = list(weights[effect])
+        if effect.levels is None:
+            description = f"the slope of {description} on {effect.factor}"
+            floor /= float(np.ptp(to_numbers(pd.Series(levels, dtype="str"))))
+            unit = f"{unit} a unit" if unit else ""
+        else:
+            description += f"{', and that' * bool(number)} with {effect.factor} {' minus that with '.join(levels)}"
+    return Contrast(in_cell(request.name, cell), in_cell(description, cell), terms, unit, floor, family=request.family)

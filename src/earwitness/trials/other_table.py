@@ -8,7 +8,10 @@ import pandas as pd
 
 from earwitness._io.errors import InputError, listed
 from earwitness.tasks.answer import ScoredAnswer
+from earwitness.tasks.choosing import Choice
+from earwitness.tasks.coding import on_distinct
 from earwitness.tasks.pointing import MOST_OPTIONS
+from earwitness.tasks.sphere import PointOnSphere
 from earwitness.tasks.trial_table import as_tuples, label
 from earwitness.trials.design import Divided, cells_like
 from earwitness.trials.own_study import trials_of
@@ -33,7 +36,7 @@ def responses_like(people: Sequence[Responses], divided: Divided, table: pd.Data
             yield Responses(experiment, Observer(name, 1, FROM_TABLE), skipped=f"its table has no {column}")
             continue
         rows = trials_of(table, answer).drop(columns=["trial", "experiment", "format_version"], errors="ignore")
-        rows, caveats = _held_to(humans.trials, rows, f"target_{answer.attribute}")
+        rows, caveats = _held_to(humans.trials, rows, answer)
         if "played_azimuth" not in rows:
             given, rows = as_tuples(rows[column]), answer.allowed(rows, column)
             caveats += ["its answers were moved to the closest of people's options"] * (
@@ -46,19 +49,38 @@ def responses_like(people: Sequence[Responses], divided: Divided, table: pd.Data
         yield from null_responses(experiment, sheet)
 
 
-def _held_to(people: pd.DataFrame, rows: pd.DataFrame, target: str) -> tuple[pd.DataFrame, list[str]]:
-    """Means over other conditions or targets would not be comparable."""
-    caveats = []
-    for what, column in [("conditions", "cell"), ("targets", target)]:
-        theirs, ours = (each[column].map(label, na_action="ignore") for each in (people.drop_duplicates(column), rows))
-        if what == "targets" and len(theirs) > MOST_OPTIONS:
+def _held_to(people: pd.DataFrame, rows: pd.DataFrame, answer: ScoredAnswer) -> tuple[pd.DataFrame, list[str]]:
+    """Means over other conditions, targets or levels would not be comparable."""
+    targets, caveats = [f"target_{answer.attribute}", *["target_elevation"] * isinstance(answer, PointOnSphere)], []
+    keys = {
+        "conditions": lambda table: table["cell"],
+        "targets": lambda table: _as_text(table.reindex(columns=targets)),
+    }
+    if isinstance(answer, Choice) and (form := answer.psychometric):
+        if "level" not in rows or rows["level"].dtype.kind != "f":
+            raise InputError("The responses have no level, and a model must hear the levels that people heard.")
+        low, high = form.sizes(people).quantile([0.05, 0.95])
+        if not (form.sizes(rows).min() <= low and form.sizes(rows).max() >= high):
+            raise InputError(f"The responses must span the levels that people heard, from {low:g} to {high:g}.")
+        keys["levels"] = lambda table: _as_text(form.sizes(table).dropna().to_frame()).reindex(table.index)
+    for what, key in keys.items():
+        theirs, ours = key(people).dropna().unique(), key(rows)
+        if what != "conditions" and len(theirs) > 2 * MOST_OPTIONS:
             continue
-        if what == "targets" and (absent := sorted(set(theirs) - set(ours.unique()))):
+        if what != "conditions" and (absent := sorted(set(theirs) - set(ours.unique()))):
             raise InputError(
                 f"The responses lack {what} that people had ({listed(absent)}); add them, or leave them out for both "
-                f"with --where on {column}."
+                "with --where."
             )
-        if (extra := ~ours.isin(theirs)).any():
+        if (extra := ~ours.isin(theirs) & (ours.notna() | (what == "conditions"))).any():
             caveats.append(f"{extra.sum():,} of its trials, at {what} that people did not have, are left out")
             rows = rows[~extra]
     return rows, caveats
+
+
+def _as_text(columns: pd.DataFrame) -> pd.Series:
+    texts = [
+        on_distinct(cells.round(2).fillna(0) if cells.dtype.kind == "f" else cells, lambda each: each.map(label))
+        for _, cells in columns.items()
+    ]
+    return texts[0].str.cat(texts[1:], " ") if texts[1:] else texts[0]

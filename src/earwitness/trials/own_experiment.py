@@ -14,6 +14,7 @@ from earwitness.experiments.experiment import Context, Experiment
 from earwitness.tasks import choosing, marking
 from earwitness.tasks.answer import ScoredAnswer
 from earwitness.tasks.choosing import CORRECT, Choice, LeftOrRight, YesOrNo
+from earwitness.tasks.measures import means
 from earwitness.tasks.pointing import Point
 from earwitness.tasks.trial_table import as_tuples, label, padded, scored, source_counts
 from earwitness.trials.stimuli import CUES, Stimulus, build_scene, plays_corpus
@@ -25,7 +26,7 @@ _FEWEST_A_CELL = 200
 _TRIALS_IN_ALL = 20_000
 _STIMULUS_COLUMNS = (
     *("target_azimuth", "played_azimuth", "played_elevation", "target_elevation"),
-    *("target_category", "target_choice", "level", "item"),
+    *("target_category", "target_choice", "level", "item", "stands_for"),
 )
 
 
@@ -43,6 +44,7 @@ def _not_simulated(rows: pd.DataFrame) -> frozenset[str]:
             set(source_counts(targets).tolist()),
             set(part["target_category"].unique()) if "response_category" in part else {""},
             set(np.unique(places[np.isfinite(places)].round(-1))) or {0},
+            set(np.unique(np.nan_to_num(padded(part.get("target_elevation", pd.Series([0.0])))).round(-1))),
         )
     twins = [pair for pair in combinations(traits, 2) if all(map(and_, traits[pair[0]], traits[pair[1]]))]
     return frozenset(cell for pair in twins for cell, other in (pair, pair[::-1]) if named[other] or not named[cell])
@@ -67,29 +69,34 @@ def _sheet(rows: pd.DataFrame, context: Context) -> pd.DataFrame:
 
 
 def _check_playable(answer: Choice, rows: pd.DataFrame, study: StudyFile) -> None:
-    placed, reading = "target_azimuth" in rows, rows.attrs["reading"]
+    placed = "target_azimuth" in rows
     if not isinstance(answer, LeftOrRight | YesOrNo):
         raise UnavailableError(choosing.NO_MODEL_CAN)
     if isinstance(answer, YesOrNo) and "masker" not in study.settings:
         raise UnavailableError("a yes-or-no task needs a masker in the study file")
     if isinstance(answer, LeftOrRight) and not placed and study.settings.isdisjoint(CUES):
         raise UnavailableError("the study file must say what moves the sound, such as itd_us = 'level' under [columns]")
-    is_set = "level" in {reading.column(rows.columns, name) for name in [*study.columns.values(), *study.levels]}
-    if (
-        answer.psychometric
-        and not is_set
-        and not (placed and rows.groupby("target_azimuth")["level"].nunique().max() == 1)
-    ):
-        raise UnavailableError("the study file must say which setting the level is, under [columns]")
+    # Trials that differ in level must differ in what is played, or the model would not hear people's levels.
+    played = [rows[name] for name in ("stimulus_number", "target_azimuth") if name in rows]
+    if answer.psychometric and answer.psychometric.sizes(rows).groupby(played, dropna=False).nunique().max() > 1:
+        raise UnavailableError("it must hear people's levels, so the study file must say which setting the level is")
 
 
 def experiment_for(answer: ScoredAnswer, rows: pd.DataFrame, stimuli: list[Stimulus], study: StudyFile) -> Experiment:
     from_corpus = plays_corpus(rows, study)
+    heads = rows["stimulus_number"].map(dict(enumerate(f"{each.ears} {each.head}" for each in stimuli)))
+    has_own_heads = heads.groupby([rows["cell"], rows["listener"]]).agg(frozenset).groupby("cell").nunique().max() > 1
+
+    def measures(trials: pd.DataFrame) -> pd.DataFrame:
+        timed = "response_time" in trials and trials["response_time"].dtype.kind == "f"
+        return pd.concat(
+            [answer.measures(trials), *([means(trials, "all", response_time=trials["response_time"])] if timed else [])]
+        )
 
     def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
         if isinstance(answer, Choice):
             _check_playable(answer, rows, study)
-        sheet = _sheet(rows, context)
+        sheet = _sheet(rows.assign(stands_for=rows["listener"]) if has_own_heads else rows, context)
         if from_corpus:
             sheet["sounds"] = _corpus_sounds(sheet["target_category"], context, rng)
         if isinstance(answer, YesOrNo):
@@ -137,11 +144,11 @@ def experiment_for(answer: ScoredAnswer, rows: pd.DataFrame, stimuli: list[Stimu
         design=design,
         stimulus=stimulus,
         answers={f"response_{answer.attribute}": answer},
-        measures=answer.measures,
+        measures=measures,
         panels=panels,
         scored=tuple(panel.measure for panel in panels[: 2 if isinstance(answer, marking.Mark) else 1]),
         confusions=(answer.attribute,),
-        error_measures=("mean_error" if isinstance(answer, Point) else "mistakes",),
+        error_measures=("great_circle_error", "lateral_rms") if isinstance(answer, Point) else ("mistakes",),
         uses_corpus=from_corpus,
         not_simulated=_not_simulated(rows),
     )

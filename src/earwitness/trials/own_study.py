@@ -12,14 +12,14 @@ from earwitness._io.tables import as_text, to_numbers
 from earwitness.experiments.experiment import Experiment
 from earwitness.tasks import choosing, marking
 from earwitness.tasks.answer import ScoredAnswer
-from earwitness.tasks.choosing import LeftOrRight
-from earwitness.tasks.measures import Contrast
-from earwitness.tasks.naming import Name
+from earwitness.tasks.choosing import Choice, LeftOrRight
+from earwitness.tasks.measures import Contrast, level_of
+from earwitness.tasks.naming import SAME_MISTAKE, BySound, Name
 from earwitness.tasks.pointing import Point, options_in
+from earwitness.tasks.sphere import HORIZONTAL_WITHIN_DEG, PointOnSphere, options_on_sphere
 from earwitness.tasks.trial_table import MISSED, NOTHING, as_tuples, is_empty, scored
-from earwitness.trials import named_contrasts
 from earwitness.trials.design import Divided, divide
-from earwitness.trials.named_contrasts import Request, in_cell
+from earwitness.trials.named_contrasts import Effect, Request, build_contrasts, in_cell
 from earwitness.trials.own_experiment import experiment_for
 from earwitness.trials.responses import PEOPLE, Responses
 from earwitness.trials.rows import Reading
@@ -33,24 +33,41 @@ def own_study(trials: pd.DataFrame, study: StudyFile) -> tuple[Divided, list[Res
     requests = [
         Request.parse(text, trials.columns.difference(list(reading.columns))) for text in study.design.contrasts
     ]
-    requests = [
-        r if r.axis else replace(r, factor=reading.column(trials.columns, r.factor, "factor")) for r in requests
-    ]
-    divided = divide(trials, study, [request.factor for request in requests if not request.axis])
+
+    def located(effect: Effect) -> Effect:
+        return (
+            effect
+            if effect.is_axis
+            else replace(effect, factor=reading.column(trials.columns, effect.factor, "factor"))
+        )
+
+    requests = [replace(each, effects=tuple(map(located, each.effects))) for each in requests]
+    divided = divide(trials, study, [e.factor for request in requests for e in request.effects if not e.is_axis])
     numbers, stimuli, explicit = stimuli_of(trials, study)
     table = divided.trials.assign(stimulus_number=numbers, _explicit=explicit)
-    answers = list(_answers(table, study, reading))
-    for request in requests:
-        if not any(_applies(request, answer) for answer in answers):
-            if request.axis:
-                raise InputError(f"The contrast '{request.text}' needs a study that varies {request.axis}.")
-            raise unknown_name("measure", request.measure, [s.name for each in answers for s in each.summaries()])
+    times = [level_of("response_time", "", 0.0)] * ("response_time" in reading.columns)
+    answers = {answer: [*answer.summaries(), *times] for answer in _answers(table, study, reading)}
+    for request in (each for each in requests if not any(each.applies(*pair) for pair in answers.items())):
+        for axis in (each.factor for each in request.effects if each.is_axis):
+            raise InputError(f"The contrast '{request.name}' needs a study that varies {axis}.")
+        raise unknown_name(
+            "measure", request.measure, [each.name for summaries in answers.values() for each in summaries]
+        )
     people = []
-    for answer in answers:
+    for answer, summaries in answers.items():
         rows = trials_of(table, answer)
         experiment = experiment_for(answer, rows, stimuli, study)
         measures = experiment.measure(rows)
-        contrasts = _contrasts(answer, measures, divided.cells, [each for each in requests if _applies(each, answer)])
+        contrasts = _contrasts(
+            answer, summaries, measures, divided.cells, [r for r in requests if r.applies(answer, summaries)]
+        )
+        if (
+            "item" in reading.columns
+            and isinstance(answer, Name)
+            and not divided.factors
+            and rows["target_category"].dtype != object
+        ):
+            contrasts += (BySound("confusion_pattern", SAME_MISTAKE, test="confusions"),) * ("sound" in study.settings)
         experiment = replace(experiment, contrasts=contrasts)
         people.append(Responses(experiment, PEOPLE, rows, {"measures": measures}, reading=reading))
     return divided, people
@@ -109,37 +126,51 @@ def _answers(table: pd.DataFrame, study: StudyFile, reading: Reading) -> Iterato
     for attribute in (attribute for attribute, rows in given.items() if is_empty(rows[f"response_{attribute}"]).all()):
         raise InputError(f"Every response_{attribute} is empty.")
     answers: list[ScoredAnswer] = []
-    regions = {name: getattr(study.design, name) for name in ("front_deg", "side_deg")}
+    regions = {name: getattr(study.design, name) for name in ("front_deg", "side_deg", "confusion")}
+    definitions = {
+        name: getattr(study.design, name)
+        for name in ("select_by", "polar_within_deg", "lateral_within_deg", "quadrant")
+    }
     if (rows := given.get("azimuth")) is not None:
-        options = np.unique(study.answers.options_deg) if study.answers.options_deg else None
-        pair = (table["target_azimuth"], table["response_azimuth"])
-        options_deg = options_in(*pair) if options is None else tuple(options)
-        single = all(each.dtype.kind == "f" for each in pair)
-        answers.append(Point(options_deg, **regions) if single else marking.asked_in(rows, options_deg))
+        listed_, pair = study.answers.options_deg, (table["target_azimuth"], table["response_azimuth"])
+        single, heights = (
+            all(each.dtype.kind == "f" for each in pair),
+            table.filter(regex="^(target|response)_elevation$"),
+        )
+        on_sphere = single and heights.shape[1] == 2 and (heights.abs() > HORIZONTAL_WITHIN_DEG).any(axis=None)
+        if listed_ and np.ndim(listed_) != 1 + on_sphere:
+            raise InputError(
+                f"options_deg must list {'pairs of azimuth and elevation' if on_sphere else 'azimuths'} here."
+            )
+        if on_sphere:
+            answers.append(PointOnSphere(listed_ or options_on_sphere(rows), **regions, **definitions))
+        else:
+            options_deg = tuple(np.unique(listed_)) if listed_ else options_in(*pair)
+            answers.append(Point(options_deg, **regions) if single else marking.asked_in(rows, options_deg))
     if (rows := given.get("category")) is not None:
         cells = pd.concat([rows["target_category"], rows["response_category"]]).drop_duplicates()
         answers.append(Name(tuple(sorted({name for names in as_tuples(cells) for name in names}))))
     if (rows := given.get("choice")) is not None:
-        answers.append(choosing.asked_in(rows, reading.options))
+        answers.append(choosing.asked_in(rows, reading.options, study.design.criterion))
     settings = declared(study.design) | declared(study.answers)
     for kinds, task, names in [
         (Point, "one direction", regions),
         (Point | marking.PointToEach | marking.Mark, "directions", ["options_deg"]),
+        (PointOnSphere, "directions on the sphere", definitions),
         (LeftOrRight, "left or right", ["intervals"]),
+        (Choice if "level" in reading.columns else (), "choices at several levels", ["criterion"]),
     ]:
         if not any(isinstance(answer, kinds) for answer in answers):
             refuse_given(f"the listeners did not answer with {task}", **{name: settings.get(name) for name in names})
     yield from answers
 
 
-def _applies(request: Request, answer: ScoredAnswer) -> bool:
-    if request.axis:
-        return request.axis == answer.axis and answer.panels()[0].x_label != ""
-    return request.measure in (None, *(each.name for each in answer.summaries()))
-
-
 def _contrasts(
-    answer: ScoredAnswer, measures: pd.DataFrame, cells: pd.DataFrame, requests: Sequence[Request]
+    answer: ScoredAnswer,
+    summaries: Sequence[Contrast],
+    measures: pd.DataFrame,
+    cells: pd.DataFrame,
+    requests: Sequence[Request],
 ) -> tuple[Contrast, ...]:
     """The answer's planned contrasts in each cell, after those that the user named."""
     present = measures.groupby("cell")["measure"].agg(set)
@@ -155,17 +186,8 @@ def _contrasts(
     ]
     if not requests and cells.shape == (2, 1):  # two conditions invite their one difference
         factor, difference = cells.columns[0], f"{cells.iloc[1, 0]} - {cells.iloc[0, 0]}"
-        requests = [Request(difference, f"{factor}: {difference}", None, factor, difference, None)]
-    named = []
-    for request in requests:
-        if request.axis:
-            curves = [panel.measure for panel in answer.panels() if panel.x_label]
-            if (measure := request.measure or curves[0]) not in curves:
-                raise unknown_name("measure", measure, curves)
-            curve = measures[measures["measure"] == measure]
-            named += named_contrasts.build_axis_contrasts(request, curve, answer.summaries())
-        else:
-            named += named_contrasts.build_contrasts(request, cells, answer.summaries())
+        requests = [Request(f"{factor}: {difference}", None, (Effect(factor, difference),), family="")]
+    named = [each for request in requests for each in build_contrasts(request, cells, answer, summaries, measures)]
     names = pd.Index([contrast.name for contrast in named + planned])
     if names.has_duplicates:
         raise InputError(f"Two contrasts are called '{names[names.duplicated()][0]}'; give each its own name.")

@@ -13,17 +13,28 @@ from earwitness._io.files import PathLike, check_format
 from earwitness._io.tables import to_numbers, unguarded
 from earwitness.space import Directions
 from earwitness.tasks import azimuths, choosing, naming, thresholds
-from earwitness.tasks.coding import has_code, is_no_label, is_no_number, on_distinct, read_numbers, refusal
+from earwitness.tasks.coding import (
+    has_code,
+    is_coded_gap,
+    is_no_label,
+    is_no_number,
+    on_distinct,
+    read_numbers,
+    refusal,
+)
 from earwitness.tasks.pointing import BEHIND_LATERAL
+from earwitness.tasks.sphere import HORIZONTAL_WITHIN_DEG
 from earwitness.tasks.trial_table import ANSWERED, FORMAT_VERSION, MISSED, NOTHING, is_empty, padded
 from earwitness.trials import filters
+from earwitness.trials.copies import check_copies
 from earwitness.trials.listeners import read_listeners
-from earwitness.trials.roles import ANSWERS, PAIRS, assign_roles, named_roles
-from earwitness.trials.rows import FILE, MAX_TRIALS, SHEET, Reading, Source, check_copies, load_parts
+from earwitness.trials.roles import ANSWERS, PAIRS, assign_roles, is_polar, named_roles
+from earwitness.trials.rows import FILE, MAX_TRIALS, SHEET, Reading, Source, load_parts
 from earwitness.trials.study_file import ReadingOptions, declared, load_study
 
-HORIZONTAL_WITHIN_DEG = 2.5
 _TOTAL = r"((grand|sub) ?)?(totals?|sum|mean|average|median|stdev)[:.]?"
+#: These may be a listener's initials too.
+_OTHER_SUMMARY = "sd|std|sem?|avg|overall|all"
 #: A lab's column of one of these names that fills no role is kept with a _ after it.
 _OURS = ("listener", *PAIRS, "observer", "cell", "_weight")
 
@@ -38,7 +49,8 @@ def read_trials(
     layout: PathLike | Mapping | None = None,
     slider: Mapping[float, float] | str | None = None,
     comma: Literal["decimal", "list"] | None = None,
-    elevation: Literal["horizontal", "lateral"] | None = None,
+    coordinates: Literal["azimuth-elevation", "lateral-polar"] | None = None,
+    elevation: Literal["sphere", "horizontal", "lateral"] | None = None,
     where: str | Sequence[str] = (),
     missing: Sequence[str | float] = (),
     labels: Mapping[str | int, str] | str | None = None,
@@ -68,8 +80,11 @@ def read_trials(
         The azimuths in degrees of a slider's two ends, like ``{0: -90, 100: 90}``.
     comma : {"decimal", "list"}, optional
         Whether "-30,30" is one direction or two.
-    elevation : {"horizontal", "lateral"}, default "horizontal"
-        Keep only horizontal targets, or keep all and score the angle from the median plane.
+    coordinates : {"azimuth-elevation", "lateral-polar"}, optional
+        What the two angles of a direction are; by default the first, unless the columns are named polar.
+    elevation : {"sphere", "horizontal", "lateral"}, default "sphere"
+        Keep all trials and score them on the sphere; keep only the horizontal targets; or keep all and score the
+        angle from the median plane, which is all that responses with no elevation allow.
     where : str or sequence of str, optional
         Filters on the table's own columns, like ``"phase != practice"``.
     missing : sequence, optional
@@ -119,23 +134,17 @@ def read(source: Source, options: ReadingOptions, borrowed: bool = False) -> pd.
         for version in {version for part in parts for version in part.get("format_version", [None])}:
             check_format(version, FORMAT_VERSION, reading.origin)
         parts, reading.options = [part.apply(unguarded) for part in parts], ReadingOptions(units="degrees")
-    elif borrowed:
-        reading.options = options.model_copy(update={"slider": None})
     everything = table = _with_roles(parts, reading, borrowed)
     for condition in reading.options.where:
         if not borrowed or filters.columns_of(condition) <= set(map(name_key, [*table, *reading.columns.values()])):
-            table = reading.leave_out(table, *filters.mismatches(table, condition, reading))
+            table = reading.leave_out(table, *filters.mismatches(table, condition, reading, borrowed))
     table = _without_totals(reading.leave_out(table, _has_no_target(table, reading), "with no target"), reading)
     check_copies(table, [role for role in reading.columns if role != "listener"])
     table = table.assign(listener=read_listeners(table, everything, reading))
+    if borrowed and not _is_on_slider(table, reading.options):
+        reading.options = reading.options.model_copy(update={"slider": None})
     trials = _converted(_counted_out(table, reading), reading, borrowed)
-    if reading.options.elevation == "lateral":
-        trials = _as_lateral(trials, reading)
-    elif "target_elevation" in trials:
-        raised = (np.abs(padded(trials["target_elevation"])) > HORIZONTAL_WITHIN_DEG).any(axis=1)
-        trials = reading.leave_out(
-            trials, raised, "with a target off the horizontal plane (--elevation lateral keeps them)"
-        )
+    trials = _by_elevation(trials, reading, borrowed)
     alone = [
         name
         for name in (FILE, SHEET)
@@ -145,6 +154,14 @@ def read(source: Source, options: ReadingOptions, borrowed: bool = False) -> pd.
     trials = trials[[*first, *trials.columns.drop([*first, *alone])]].reset_index(drop=True)
     reading.trials, trials.attrs["reading"] = len(trials), reading
     return trials
+
+
+def _is_on_slider(table: pd.DataFrame, options: ReadingOptions) -> bool:
+    """A model answers in degrees, unless all its answers lie on people's slider and the targets do not."""
+    if not options.slider or "response_azimuth" not in table:
+        return False
+    targets, responses = (on_distinct(table[name], to_numbers).dropna() for name in PAIRS[:2])
+    return responses.between(*sorted(options.slider)).all() and not targets.between(*sorted(options.slider)).all()
 
 
 def _already_read(trials: pd.DataFrame, options: ReadingOptions, borrowed: bool) -> pd.DataFrame:
@@ -197,7 +214,8 @@ def _has_no_target(table: pd.DataFrame, reading: Reading) -> pd.Series:
     for attribute in (each for each in ANSWERS if f"response_{each}" in reading.columns):
         target, response = (_cells(table, f"{side}_{attribute}", reading) for side in ("target", "response"))
         if attribute == "azimuth":
-            blank.append(is_no_number(target) | (has_code(target, options) & azimuths.uses_layout(target, options)))
+            coded = has_code if azimuths.uses_layout(target, options) else is_coded_gap
+            blank.append(is_no_number(target) | coded(target, options))
         elif options.go:  # where holding back is written out, a row with nothing in it is no trial
             written = [(is_no_label(each) & (each != "")).any() for each in (target, response)]
             blank.append((target == "") & (written[0] | (written[1] & (response == ""))))
@@ -219,11 +237,14 @@ def _without_totals(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """A spreadsheet's totals are labelled as the listener, or in the first column, where no level is as rare."""
     for name in dict.fromkeys(["listener" if "listener" in table else FILE, table.columns[0]]):
         counts = table[name].value_counts()
-        words = counts.index.str.fullmatch(_TOTAL, case=False)
+        words, parts = counts.index.str.fullmatch(_TOTAL, case=False), len(table.index.levels[0])
+        words |= counts.index.str.fullmatch(_OTHER_SUMMARY, case=False) & (counts <= min(parts, counts.max() / 5))
         if not words.any() or words.all() or name == FILE:
             continue
         numbered = to_numbers(counts.index.to_series()[~words]).notna().all()
-        rare = counts[words].max() <= len(table.index.levels[0]) or counts[words].max() < counts[~words].median() / 4
+        most = table["listener"].nunique() if "listener" in table and name != "listener" else 0
+        most = counts[~words].median() / 4 if name == "listener" else min(most, counts[~words].median() / 4)
+        rare = counts[words].max() <= max(parts, most)
         if rare or (numbered and name != "listener" and counts[words].max() <= len(table) / 10):
             theirs = reading.columns.get(name, name)
             table = reading.leave_out(
@@ -269,8 +290,8 @@ def _converted(table: pd.DataFrame, reading: Reading, borrowed: bool) -> pd.Data
         several = "target_azimuth" in found and found["target_azimuth"].dtype == object
         pair = naming.read_categories(cells["target_category"], cells["response_category"], options, several)
         found["target_category"], found["response_category"] = pair
-    if "level" in cells:
-        found["level"] = read_numbers(cells["level"])
+    for role in (role for role in ("level", "response_time") if role in cells):
+        found[role] = read_numbers(cells[role].mask(is_coded_gap(cells[role], options), ""))
     if "response_choice" in cells:
         pair = choosing.read_choices(cells["target_choice"], cells["response_choice"], options, found.get("level"))
         found["target_choice"], found["response_choice"] = pair
@@ -296,6 +317,11 @@ def _converted(table: pd.DataFrame, reading: Reading, borrowed: bool) -> pd.Data
 
 
 def _directions(cells: Mapping[str, pd.Series], reading: Reading) -> dict[str, pd.Series]:
+    polar = [is_polar(str(each.name)) for role, each in cells.items() if role.endswith("elevation")]
+    if any(polar) and not reading.options.coordinates:
+        if not all(polar):
+            raise InputError("Only one of the targets and the responses is named polar; give both in the same angles.")
+        reading.options = reading.options.model_copy(update={"coordinates": "lateral-polar"})
     options, found = reading.options, {}
     raised = any(elevation for _, elevation in options.layout.values())
     for side in (side for side in ("target", "response") if f"{side}_azimuth" in cells):
@@ -305,13 +331,31 @@ def _directions(cells: Mapping[str, pd.Series], reading: Reading) -> dict[str, p
         if heights is not None:
             coding = options if heights is azimuth else options.model_copy(update={"layout": {}})
             found[f"{side}_elevation"] = azimuths.read_angles(heights, coding, side == "target", elevation=True)
+            if options.coordinates == "lateral-polar" and heights is not azimuth:
+                found |= _from_lateral_polar(found[f"{side}_azimuth"], found[f"{side}_elevation"], side)
     if "response_azimuth" in found:
         azimuths.check_scales(found["target_azimuth"], found["response_azimuth"], options)
     if "target_elevation" in found and (gaps := int(is_empty(found["target_elevation"]).sum())):
         reading.notes.append(f"{gaps:,} targets have no elevation, and are taken to be horizontal.")
-    given = "loudspeaker labels" if options.layout else options.units or "degrees"
+    if "response_elevation" in found and (
+        gaps := int((is_empty(found["response_elevation"]) > is_empty(found["response_azimuth"])).sum())
+    ):
+        reading.notes.append(f"{gaps:,} responses have no elevation, and count only in the lateral measures.")
+    given: str = "loudspeaker labels" if options.layout else options.units or "degrees"
+    given += " of lateral and polar angle" * (options.coordinates == "lateral-polar")
     reading.notes.append(f"Directions are read as {given}, with 0 ahead and positive to the {options.positive}.")
     return found
+
+
+def _from_lateral_polar(lateral: pd.Series, polar: pd.Series, side: str) -> dict[str, pd.Series]:
+    if object in (lateral.dtype, polar.dtype):
+        raise InputError("Lateral and polar angles need one source and one response a trial.")
+    across, around = np.radians(lateral), np.radians(polar)
+    vectors = np.column_stack([np.cos(across) * np.cos(around), np.sin(across), np.cos(across) * np.sin(around)])
+    return {
+        f"{side}_{name.removesuffix('_deg')}": pd.Series(angles.round(6) + 0.0, lateral.index)
+        for name, angles in vars(Directions.from_vectors(vectors.round(12))).items()
+    }
 
 
 def _refuse_unused(reading: Reading, cells: Mapping[str, pd.Series]) -> None:
@@ -319,15 +363,31 @@ def _refuse_unused(reading: Reading, cells: Mapping[str, pd.Series]) -> None:
     in_layout = any(azimuths.uses_layout(each, options) for role, each in cells.items() if role.endswith("azimuth"))
     for applies, lacking, names in [
         ("target_azimuth" in cells, "directions", "positive units comma elevation"),
+        ("target_elevation" in cells, "second angle", "coordinates"),
         (in_layout, "column that holds the layout's labels", "layout"),
         ("response_azimuth" in cells, "directions as answers", "slider"),
         ({"response_category", "response_choice"} & set(cells), "labels as answers", "labels keys"),
         ("response_choice" in cells, "choices", "go"),
-        (not options.go, "labels but the go key and holding back", "labels alternatives"),
+        (not options.go, "options but the go key and holding back", "alternatives"),
         (has_choices and "level" in cells, "choices with a level", "level_scale alternatives"),
     ]:
         if not applies:
             refuse_given(f"{reading.origin} has no {lacking}", **{n: declared(options).get(n) for n in names.split()})
+
+
+def _by_elevation(trials: pd.DataFrame, reading: Reading, borrowed: bool) -> pd.DataFrame:
+    raised = (np.abs(padded(trials.get("target_elevation", pd.Series(0.0, trials.index)))) > HORIZONTAL_WITHIN_DEG).any(
+        axis=1
+    )
+    if reading.options.elevation == "horizontal":
+        trials = reading.leave_out(trials, raised, "with a target off the horizontal plane")
+        return trials.drop(columns="response_elevation", errors="ignore")
+    if reading.options.elevation == "sphere" and raised.any() and "response_azimuth" in trials and not borrowed:
+        if object in (trials["target_azimuth"].dtype, trials["response_azimuth"].dtype):
+            reading.notes.append("Several sources are played at their elevations, and scored by their azimuths.")
+        elif "response_elevation" not in trials:
+            reading.options = reading.options.model_copy(update={"elevation": "lateral"})
+    return _as_lateral(trials, reading) if reading.options.elevation == "lateral" else trials
 
 
 def _as_lateral(trials: pd.DataFrame, reading: Reading) -> pd.DataFrame:

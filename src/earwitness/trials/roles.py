@@ -16,10 +16,15 @@ from earwitness.tasks.trial_table import NOTHING
 ANSWERS = ("azimuth", "category", "choice")
 PAIRS = tuple(f"{side}_{each}" for each in (*ANSWERS, "elevation") for side in ("target", "response"))
 #: Roles that only the user can give a column.
-_DECLARED_ONLY = ("correct", "out_of", "count")
+_DECLARED_ONLY = ("correct", "out_of", "count", "response_time")
 ROLES = ("listener", *PAIRS, "level", "item", *_DECLARED_ONLY)
 
-_SHORT_ROLES = {"target": "target_azimuth", "response": "response_azimuth", "subject": "listener"}
+_SHORT_ROLES = {
+    "target": "target_azimuth",
+    "response": "response_azimuth",
+    "subject": "listener",
+    "rt": "response_time",
+}
 _SIDES = {
     "target": "target|targ|tar|tgt|stimulus|stim|source|src|true|actual|real|presented|loudspeaker|speaker|sound|"
     "correct|corr",
@@ -27,8 +32,9 @@ _SIDES = {
     "predicted|pred|chosen",
 }
 _ATTRIBUTES = {
-    "azimuth": "azimuth(angle)?|azim|azi|az|angle|ang|direction|dir|location|loc|position|pos|horizontal|hor",
-    "elevation": "elevation(angle)?|elev|ele|el|vertical|vert|ver",
+    "azimuth": "azimuth(angle)?|azim|azi|az|angle|ang|direction|dir|location|loc|position|pos|horizontal|hor|"
+    "lateral(angle)?|lat",
+    "elevation": "elevation(angle)?|elev|ele|el|vertical|vert|ver|polar(angle)?|pol",
     "category": "category|cat|class",
     "choice": "choice|side|interval",
 }
@@ -53,7 +59,7 @@ _NAMES = {
         "id|pid|sid|observer|person|initials|prolificpid|workerid",
         "sourcerecord",
     ],
-    "level": ["level|stimuluslevel|stimlevel|intensity"],
+    "level": ["(level|stimuluslevel|stimlevel|intensity)((in)?(db|dbspl|dba|us|μs|ms|hz))?"],
     "item": ["item", "wav|wavfile|soundfile|audiofile|stimfile|stimulusfile|clip"],
 }
 for _side in _SIDES:
@@ -61,7 +67,7 @@ for _side in _SIDES:
 for _attribute in ("azimuth", "elevation", "category"):
     _NAMES[f"target_{_attribute}"].append(f"({_ATTRIBUTES[_attribute]}){_UNIT}?")
 _PSYCHOPY = {"keys": ("response", 1), "response": ("response", 1), "intensity": ("level", 0)}
-_COUNTS = "counts?|n|ntrials|numtrials|ntotal|total|tally|freq"
+_COUNTS = "counts?|n|num|(n|num)?trials|nresponses|ntotal|total|tally|freq(uency)?"
 _OUTCOMES = r"(is|n|num)?correct|acc|accuracy|\w+corr"
 
 
@@ -79,8 +85,18 @@ def is_known(name: str) -> bool:
     return _claim(name) is not None
 
 
+def is_response(name: str) -> bool:
+    return (_claim(name) or [""])[0].startswith("response")
+
+
 def is_doubtful_listener(name: str) -> bool:
     return _claim(name) == ("listener", 2)
+
+
+def is_polar(name: str) -> bool:
+    """Whether a column's whole name says that it holds polar angles."""
+    side = f"({'|'.join(_SIDES.values())})?"
+    return bool(re.fullmatch(f"{side}(polar(angle)?|pol){side}{_UNIT}?", name_key(name)))
 
 
 def find_column(names: Iterable[str], name: str, what: str = "column") -> str:
@@ -119,6 +135,11 @@ def assign_roles(table: pd.DataFrame, declared: Mapping[str, str], coding: Codin
         roles[role] = names[0]
 
     best = {role: next(filter(None, names), []) for role, names in tiers.items()}
+    plain = [name for name in tiers["target"][0] if _holds_angles(table[name], coding)]
+    if plain and best["target_azimuth"] is tiers["target_azimuth"][-1]:
+        # Beside `target`, a `position` may be anything's, and an `azimuth` is as likely to be the target's.
+        rivals = [name for name in best["target_azimuth"] if name_key(name).startswith("az")]
+        best["target_azimuth"] = rivals and rivals + plain
     for role in (role for role in PAIRS if role not in roles and best[role]):
         choose(role, best[role])
     for role, names in {} if roles.get("correct") else _bare_pair(table, roles, tiers, coding).items():
@@ -137,7 +158,7 @@ def assign_roles(table: pd.DataFrame, declared: Mapping[str, str], coding: Codin
             )
     _check(table, roles, answers, declared, origin)
     scored = [*answers, *["elevation"] * ("azimuth" in answers)]
-    return {r: roles[r] for r in ROLES if roles.get(r) and (not r.startswith("response") or r.split("_")[1] in scored)}
+    return {r: roles[r] for r in ROLES if roles.get(r) and (r not in PAIRS[1::2] or r.split("_")[1] in scored)}
 
 
 def _values(cells: pd.Series) -> pd.Series:
@@ -182,15 +203,16 @@ def _bare_pair(
     for attribute, target, response in (matching or ([] if paired else candidates))[:1]:
         labels, has_level = set(_values(table[target[0]])), bool(roles.get("level", tiers["level"][0]))
         is_key, is_index = target in tiers["key"], labels <= set("0123456789")
+        answers = set(_values(table[response[0]]))
         if not attribute and _holds_angles(table[target[0]], coding):
-            attribute = (
-                "choice"
-                if labels in ({"0", "1"}, {"1", "2"}) or (is_key and is_index and not coding.layout)
-                else "azimuth"
-            )
+            numbers = to_numbers(pd.Series(list(labels), dtype="str"))
+            are_codes = len(labels) == 2 and answers <= labels and numbers.max() - numbers.min() <= 2
+            is_choice = labels in ({"0", "1"}, {"1", "2"}) or are_codes or (is_key and is_index)
+            attribute = "choice" if is_choice and not coding.layout else "azimuth"
         elif not attribute:
-            two = len(labels) <= 2 and bool(is_key or has_level or in_our_words(labels))
-            attribute = "choice" if two or (is_key and has_level) or coding.go or coding.alternatives else "category"
+            two = len(labels & answers if len(answers) == 2 and answers <= labels else labels) <= 2
+            is_choice = (has_level and (two or is_key)) or (is_key and len(labels) <= 2) or bool(in_our_words(labels))
+            attribute = "choice" if is_choice or coding.go or coding.alternatives else "category"
         pair = {f"target_{attribute}": target, f"response_{attribute}": response}
         if all(roles.get(role, names[0]) == names[0] for role, names in pair.items()):
             return pair
@@ -205,7 +227,7 @@ def _check(table: pd.DataFrame, roles: Mapping[str, str], answers: list[str], de
         raise InputError("Declare either `correct`, or target_choice and response_choice, but not both.")
     if roles.get("out_of") and not roles.get("correct"):
         raise InputError("`out_of` is the total for a number correct; name that with --column correct=NAME.")
-    for role in (role for role in declared if roles[role] and role.startswith("response") and "elevation" not in role):
+    for role in (role for role in declared if roles[role] and role in PAIRS[1:6:2]):
         if role.split("_")[1] not in answers:
             needed = role.replace("response", "target")
             raise InputError(f"Found no {needed} in {origin}; name it with --column {needed}=NAME.")
@@ -215,7 +237,7 @@ def _check(table: pd.DataFrame, roles: Mapping[str, str], answers: list[str], de
             "target_elevation=NAME, or say that all targets were horizontal with --column target_elevation=."
         )
     if not answers and not roles.get("correct"):
-        for name in (n for n in table if (_claim(n) or [""])[0].startswith("response") and is_no_label(table[n]).all()):
+        for name in (n for n in table if is_response(n) and is_no_label(table[n]).all()):
             raise InputError(f"In {origin}, every cell of '{name}' is empty, so there are no responses to score.")
         if outcome := called(_OUTCOMES):
             total = [f" --column out_of={name}" for name in called(_COUNTS)] if name_key(outcome[0])[0] == "n" else []
@@ -235,8 +257,9 @@ def _check(table: pd.DataFrame, roles: Mapping[str, str], answers: list[str], de
         )
     for name in called(_COUNTS) if not {"count", "out_of"} & set(roles) else ():
         counts, others = to_numbers(table[name]), table.drop(columns=name)
+        others = others.loc[:, others.nunique() <= max(2, 0.75 * len(table))]  # counters and times tell all rows apart
         is_counter = (counts.diff() == 1).mean() > 0.5
-        few_answers = "azimuth" not in answers or table[roles["response_azimuth"]].nunique() < len(table) / 2
+        few_answers = "azimuth" not in answers or table[roles["response_azimuth"]].nunique() < 0.75 * len(table)
         if (
             (counts % 1 == 0).mean() > 0.9
             and counts.max() > 1

@@ -1,9 +1,8 @@
 """The rows of a lab's files as text, each known by its file and line, and the account of what became of them."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -14,15 +13,13 @@ from earwitness._io.delimited import name_key
 from earwitness._io.errors import InputError, listed
 from earwitness._io.files import PathLike, as_list, sha256
 from earwitness._io.tables import TABLE_SUFFIXES, as_text, read_tables
-from earwitness.tasks.coding import on_distinct, spelling
-from earwitness.trials.roles import find_column, is_known
+from earwitness.trials.roles import find_column, is_known, is_response
 from earwitness.trials.study_file import ReadingOptions
 
 MAX_TRIALS = 20_000_000
 #: Columns that say where each row came from, so that they can be named as the listener or as a factor.
 FILE, SHEET = "source_file", "source_sheet"
 Source: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
-_ENOUGH_TO_BE_A_COPY = 10
 
 
 @dataclass
@@ -94,7 +91,9 @@ def load_parts(source: Source, names: Iterable[str], reading: Reading) -> list[p
             continue
         for path in _files(Path(each), reading):
             tables = read_tables(path, lambda name: is_known(name) or name_key(name) in keys)
-            found += [(str(path), sheet, part) for sheet, part in tables.parts.items()]
+            lookups = _lookups(tables.parts, keys)
+            found += [(str(path), sheet, part) for sheet, part in tables.parts.items() if sheet not in lookups]
+            reading.not_read += [f"'{sheet}' of '{path}' was not read, as it holds no responses." for sheet in lookups]
             reading.files.append(path)
             reading.checksums.append(sha256(path))
             reading.not_read += tables.notes
@@ -126,6 +125,23 @@ def load_parts(source: Source, names: Iterable[str], reading: Reading) -> list[p
     return list(parts.values())
 
 
+def _lookups(sheets: Mapping[str, pd.DataFrame], declared: set[str]) -> list[str]:
+    """Sheets that list listeners or loudspeakers, once each, beside those with responses."""
+    trials = {
+        name: set(map(name_key, sheet))
+        for name, sheet in sheets.items()
+        if any(map(is_response, sheet)) or (declared and declared - {""} <= set(map(name_key, sheet)))
+    }
+    shared = set().union(*trials.values())
+    return [
+        name
+        for name, sheet in sheets.items()
+        if trials
+        and name not in trials
+        and all(cells.is_unique for column, cells in sheet.items() if name_key(column) in shared)
+    ]
+
+
 def _files(path: Path, reading: Reading) -> list[Path]:
     if not path.is_dir():
         return [path]
@@ -138,24 +154,3 @@ def _files(path: Path, reading: Reading) -> list[Path]:
     if others := [file.name for file in visible if file not in found]:
         reading.not_read.append(f"In '{path}', these are not tables that can be read: {listed(others)}.")
     return found
-
-
-def check_copies(table: pd.DataFrame, roles: Sequence[str]) -> None:
-    """Refuse a file that repeats another, or its first part, as a second export or an autosave does."""
-    if len(table.index.levels[0]) < 2:
-        return
-    cells = table.drop(columns=[FILE, SHEET], errors="ignore")
-    starts = cells.groupby(level=0).head(_ENOUGH_TO_BE_A_COPY)[list(roles)].apply(on_distinct, change=spelling)
-    same_start: dict[bytes, list[str]] = {}
-    for place, start in starts.groupby(level=0):
-        same_start.setdefault(start.to_numpy(str).tobytes(), []).append(place)
-    for first, second in (pair for places in same_start.values() for pair in combinations(places, 2)):
-        one, other = (
-            cells.loc[place].head(min(len(cells.loc[first]), len(cells.loc[second]))) for place in (first, second)
-        )
-        shared = [name for name in cells if (one[name] != "").any() and (other[name] != "").any()]
-        if np.array_equal(*(each[shared].apply(on_distinct, change=spelling) for each in (one, other))):
-            raise InputError(
-                f"{first} and {second} hold the same trials; leave one out, or name the listeners in a column if they "
-                "are two people."
-            )

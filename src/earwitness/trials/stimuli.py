@@ -46,6 +46,7 @@ class Stimulus(Settings):
     masker_azimuth_deg: float = 0.0
     snr_db: float = 0.0
     head: str | None = None
+    ears: str | None = None
     room: Room | None = None
 
 

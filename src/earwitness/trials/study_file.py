@@ -54,13 +54,15 @@ class ReadingOptions(Coding):
     """How a table is read. `read_trials` describes each setting."""
 
     columns: dict[str, str] = Field(default_factory=dict)
-    elevation: Literal["horizontal", "lateral"] = "horizontal"
+    elevation: Literal["sphere", "horizontal", "lateral"] = "sphere"
     where: Texts = ()
     ids: Literal["exact", "any-case"] | None = None
 
     _layout = field_validator("layout", mode="before")(load_layout)
 
-    @field_validator("positive", "units", "comma", "elevation", "keys", "level_scale", "ids", mode="before")
+    @field_validator(
+        "positive", "units", "comma", "elevation", "keys", "level_scale", "ids", "coordinates", mode="before"
+    )
     @classmethod
     def _in_any_case(cls, word: object) -> object:
         return word.lower() if isinstance(word, str) else word
@@ -76,6 +78,12 @@ class Design(Settings):
     contrasts: Texts = ()
     front_deg: tuple[float, float] = FRONT_DEG
     side_deg: tuple[float, float] = SIDE_DEG
+    criterion: float | None = Field(default=None, gt=0, lt=0.99)
+    confusion: Literal["any", "clear"] = "any"
+    select_by: Literal["target", "response"] = "target"
+    polar_within_deg: float = Field(default=30, gt=0, le=90)
+    lateral_within_deg: float = Field(default=90, gt=0, le=90)
+    quadrant: Literal["from-90", "beyond-90"] = "from-90"
 
     @model_validator(mode="after")
     def _regions_rise(self) -> Self:
@@ -86,7 +94,7 @@ class Design(Settings):
 
 
 class Answers(Settings):
-    options_deg: Annotated[tuple[float, ...], Field(min_length=1)] | None = None
+    options_deg: Annotated[tuple[float, ...] | tuple[tuple[float, float], ...], Field(min_length=1)] | None = None
     #: Whether a left-or-right choice is of one sound, or of a second relative to a first without the cue.
     intervals: Literal[1, 2] = 1
 
