@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plotnine as p9
+from mizani.breaks import breaks_log
 
 from earwitness.report import style
 from earwitness.tasks.answer import NULL_LISTENERS
@@ -22,10 +23,26 @@ def _nulls_in_view(curves: pd.DataFrame, low: float, high: float) -> pd.DataFram
     return curves[~curves["observer"].isin(NULL_LISTENERS) | seen]
 
 
-def curve_plot(curves: pd.DataFrame, singles: pd.DataFrame, panel: Panel, models: Sequence[str]) -> p9.ggplot:
-    """Means with their 95% intervals, over thin lines or dots for each listener and network."""
+def curve_plot(
+    curves: pd.DataFrame, singles: pd.DataFrame, fitted: pd.DataFrame, panel: Panel, models: Sequence[str]
+) -> p9.ggplot:
+    """Means with their 95% intervals, over thin lines or dots for each listener and network.
+
+    Where there are `fitted` curves, those are the lines.
+    """
     cells = list(dict.fromkeys(curves["cell"]))[:MOST_CELLS_DRAWN]
-    curves, singles = (each[each["cell"].isin(cells)] for each in (curves, singles))
+    curves, singles, fitted = (each[each["cell"].isin(cells)] for each in (curves, singles, fitted))
+    if is_one_figure_a_cell(curves):
+        curves, singles = (each.assign(condition=each["cell"], cell="") for each in (curves, singles))
+        cells = [""]
+    if len(fitted):
+        singles, fitted = (
+            fitted,
+            fitted[fitted["observer"].isin(curves["observer"]) & ~fitted["observer"].isin(NULL_LISTENERS)],
+        )
+        fitted = fitted.groupby(["observer", "cell", "condition"], as_index=False, sort=False).agg(
+            mean=("value", "mean")
+        )
     who = singles.groupby("observer")["listener"]
     singles = singles[
         (who.transform("nunique") > 1) & (who.transform(lambda n: pd.factorize(n)[0]) < MOST_LISTENERS_DRAWN)
@@ -36,6 +53,7 @@ def curve_plot(curves: pd.DataFrame, singles: pd.DataFrame, panel: Panel, models
     pad = 0.02 * ((real.max() - lowest) or 1)
     limits = (lowest - pad, real.max() + pad)
     curves = _nulls_in_view(curves, *limits)
+    singles = singles[singles["observer"].isin(curves["observer"])]
     numeric = pd.to_numeric(curves["condition"], errors="coerce").notna().all()
     conditions, order = list(dict.fromkeys(curves["condition"])), list(dict.fromkeys(curves["observer"]))
 
@@ -65,7 +83,7 @@ def curve_plot(curves: pd.DataFrame, singles: pd.DataFrame, panel: Panel, models
     if len(bars := curves.dropna(subset="ci_low")):
         plot += p9.geom_linerange(p9.aes(ymin="ci_low", ymax="ci_high"), bars, size=0.6, show_legend=False)
     if joined:
-        plot += p9.geom_line(p9.aes(linetype="observer"), size=0.8)
+        plot += p9.geom_line(p9.aes(linetype="observer"), placed(fitted) if len(fitted) else None, size=0.8)
     plot += p9.geom_point(p9.aes(shape="observer"), size=1.9, stroke=0.5)
     plot += style.observer_scales(order, models, ("color", "shape", "linetype")[: 2 + joined])
     columns = min(3, len(cells))
@@ -75,10 +93,22 @@ def curve_plot(curves: pd.DataFrame, singles: pd.DataFrame, panel: Panel, models
         plot
         + _x_scale(conditions, curves["x"], numeric, panel.log_x)
         + (p9.facet_wrap("cell", ncol=columns) if cells != [""] else None)
+        + (_in_own_units(*limits) if panel.measure.startswith("log_") else None)
         + p9.coord_cartesian(ylim=limits)
         + p9.labs(x=panel.x_label, y=panel.y_label)
         + style.theme(*size, axis_text_x=style.tick_labels(slanted=crowded))
     )
+
+
+def is_one_figure_a_cell(curves: pd.DataFrame) -> bool:
+    """Such figures, like thresholds, are drawn with the cells along the x-axis."""
+    return set(curves["condition"]) == {"all"} and set(curves["cell"]) != {""}
+
+
+def _in_own_units(low: float, high: float) -> Any:
+    """An axis of natural logarithms, labelled with what they are logarithms of."""
+    breaks = [each for each in breaks_log(6)((np.exp(low), np.exp(high))) if each > 0]
+    return p9.scale_y_continuous(breaks=list(np.log(breaks)), labels=[f"{each:g}" for each in breaks])
 
 
 def _x_scale(conditions: list[str], x: pd.Series, numeric: bool, logarithmic: bool) -> Any:
@@ -127,6 +157,30 @@ def item_plot(items: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
         + p9.coord_cartesian(xlim=(0, 1), ylim=(0, 1))
         + p9.labs(x="People's share correct on a sound", y="Networks' share correct on it")
         + style.theme()
+    )
+
+
+def listener_plot(listeners: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
+    """Each listener's value of each contrast, beside each model's. Listeners are numbered, and never named."""
+    table = listeners.assign(x=pd.factorize(listeners["listener"])[0] + 1)
+    names = list(dict.fromkeys(table["contrast"]))[:12]
+    table = table[table["contrast"].isin(names) & (table["x"] <= MOST_LISTENERS_DRAWN)]
+    table["contrast"] = style.in_order(table["contrast"].map(lambda name: style.wrapped(name.replace("_", " "), 30)))
+    people = table.drop_duplicates(["contrast", "x"]).assign(observer=HUMAN, value=table["human_effect"])
+    both = pd.concat([people, table.assign(observer=table["model"], value=table["model_effect"])]).dropna(
+        subset="value"
+    )
+    bars, columns, count = people.dropna(subset="ci_low"), min(3, len(names)), int(table["x"].max())
+    return (
+        p9.ggplot(both, p9.aes("x", "value", color="observer"))
+        + p9.geom_hline(yintercept=0, size=0.3, color="#BBBBBB")
+        + (p9.geom_linerange(p9.aes(ymin="ci_low", ymax="ci_high"), bars, show_legend=False) if len(bars) else None)
+        + p9.geom_point(p9.aes(shape="observer"), size=1.7, stroke=0.3)
+        + style.observer_scales(list(both["observer"]), models, ("color", "shape"))
+        + p9.facet_wrap("contrast", ncol=columns, scales="free_y")
+        + p9.scale_x_continuous(breaks=list(range(1, count + 1, -(-count // 8))), limits=(0.5, count + 0.5))
+        + p9.labs(x="Listener", y="")
+        + style.theme(1.2 + 2.4 * columns, 1 + 1.9 * -(-len(names) // columns))
     )
 
 

@@ -6,10 +6,12 @@ from typing import Any
 import pandas as pd
 
 from earwitness._io.errors import listed
-from earwitness.analysis.comparison import SKIPPED
+from earwitness.analysis.comparison import SKIPPED, condition_name
+from earwitness.analysis.contrasts import over_battery
 from earwitness.analysis.inference import (
     ALPHA,
     AT_FLOOR,
+    ATYPICAL,
     DIFFERENT,
     EQUIVALENT,
     INCONCLUSIVE,
@@ -20,6 +22,7 @@ from earwitness.analysis.result import Result
 from earwitness.experiments.battery import CLASSICS
 from earwitness.experiments.experiment import Experiment
 from earwitness.report.wording import interval, number, p_value, rows
+from earwitness.studies.saddler2024 import BEST_PEER
 from earwitness.tasks.measures import Contrast
 from earwitness.tasks.trial_table import HUMAN
 from earwitness.trials.responses import PEER
@@ -27,6 +30,7 @@ from earwitness.trials.responses import PEER
 _VERDICT_PHRASES = {
     EQUIVALENT: "is equivalent to people in",
     DIFFERENT: "is outside the range of people in",
+    ATYPICAL: "is atypical, further from the average listener than the margin, in",
     AT_FLOOR: "is at the floor, making no errors, in",
     INCONCLUSIVE: "is neither shown to be equivalent nor shown to differ in",
     NOT_SIMULATED: "gets no verdict, because the conditions are not simulated, in",
@@ -48,7 +52,7 @@ def findings(result: Result) -> list[tuple[str, list[str]]]:
     """Headed groups of sentences, for the top of the report."""
     groups = [("Ranking", list(_ranking(result)))]
     groups += [
-        (name, [*_verdicts(result, name), *_battery(result, name), *_headlines(result, name)])
+        (name, [*_verdicts(result, name), *_misses(result, name), *_battery(result, name), *_headlines(result, name)])
         for name in result.model_names
     ]
     people_only = [sentence for each in result.experiments for sentence in contrast_sentences(result, each, "")]
@@ -65,19 +69,58 @@ def _verdicts(result: Result, model: str) -> Iterator[str]:
     for verdict, phrase in _VERDICT_PHRASES.items():
         if len(chosen := rows(scores, verdict=verdict)):
             names = [f"{row.experiment}{' (fitted)' * row.fitted}" for row in chosen.itertuples()]
-            reason = " (the human data support no test)" if verdict == NO_VERDICT else ""
+            reason = " (the scorecard says why)" if verdict == NO_VERDICT else ""
             yield f"{model} {phrase} {joined(names)}{reason}."
+    tested = rows(result.contrasts, model=model)
+    if len(tested) and tested["experiment"].nunique() > 1 and (p := over_battery(tested).dropna()).size:
+        held = tested.loc[p.index[p < ALPHA], "experiment"].unique().tolist()
+        yield (
+            f"With Holm's correction over all {len(tested)} contrasts together, it "
+            + (
+                f"is still shown to be unlike people in {joined(held)}."
+                if held
+                else "is not shown to be unlike people."
+            )
+        )
+
+
+def _misses(result: Result, model: str) -> Iterator[str]:
+    conditions = rows(result.conditions, model=model)
+    for experiment, tests in conditions.groupby("experiment", sort=False) if len(conditions) else ():
+        shown, possible = (
+            tests[tests[name]].sort_values("miss_p", kind="stable") for name in ("miss", "possible_miss")
+        )
+        if len(shown):
+            also = f" Only before correction, it also misses {_values_at(possible)}." if len(possible) else ""
+            yield f"In {experiment} it misses people's {_values_at(shown)}.{also}"
+
+
+def _values_at(tests: pd.DataFrame, most: int = 3) -> str:
+    named = [
+        f"{condition_name(row).replace('_', ' ')} ({number(row.model_mean)} against {number(row.people)})"
+        for row in tests.head(most).itertuples()
+    ]
+    return joined(named + [f"{len(tests) - most} more"] * (len(tests) > most))
 
 
 def _battery(result: Result, model: str) -> Iterator[str]:
     scorecard = result.scorecard
     ours, peer = (rows(scorecard[scorecard["experiment"].isin(CLASSICS)], model=name) for name in (model, PEER))
     if ours["nrmse"].notna().sum() == len(CLASSICS):
-        r, nrmse = (ours[name].mean(skipna=False) for name in ("r", "nrmse"))
+        ours, peer = ours.set_index("experiment"), peer.set_index("experiment")
+        groups = {"the six classic experiments": ours.index}
+        if ours["fitted"].nunique() > 1:
+            groups |= {
+                f"the {len(g)} that are {'un' * (not fitted)}fitted": g.index for fitted, g in ours.groupby("fitted")
+            }
+        parts = [
+            f"{number(ours.loc[names, 'r'].mean(skipna=False))} and {number(ours.loc[names, 'nrmse'].mean())} "
+            f"over {what} ({number(peer.loc[names, 'r'].mean())} and {number(peer.loc[names, 'nrmse'].mean())})"
+            for what, names in groups.items()
+        ]
         yield (
-            f"Over the six classic experiments its mean r with people is {number(r, 4)} and its mean "
-            f"nrmse {number(nrmse, 4)}; "
-            f"the best published network has {number(peer['r'].mean(), 4)} and {number(peer['nrmse'].mean(), 4)}."
+            f"Its mean r and nrmse with people are {joined(parts)}. In brackets is one published network, {BEST_PEER}, "
+            "whose thresholds are at another criterion; one point of one curve can move such a mean."
         )
     curves = rows(result.curves, experiment="categories", measure="balanced_agreement")
     if len(own := rows(curves, observer=model)):
@@ -117,11 +160,11 @@ def _amount(value: float, contrast: Contrast) -> str:
 
 
 def _people_alone(row: Any, contrast: Contrast) -> str:
-    spread = f" (95% CI {interval(row.human_ci_low, row.human_ci_high)})" if row.listeners > 1 else ""
+    spread = f" (95% CI {interval(row.human_ci_low, row.human_ci_high)})" if pd.notna(row.human_ci_low) else ""
     if row.verdict == NO_VERDICT:
         return f"{spread}{f'; {row.note}' if row.note else ''}."
     outcome = "differs" if row.verdict == DIFFERENT else "is not shown to differ"
-    return f"{spread}, which {outcome} from zero (Holm p {p_value(row.p)})."
+    return f"{spread}, which {outcome} from zero (Holm p {p_value(row.p)}){f'; {row.note}' if row.note else ''}."
 
 
 def _against_model(row: Any, contrast: Contrast) -> str:
@@ -130,25 +173,23 @@ def _against_model(row: Any, contrast: Contrast) -> str:
         return f"{text}: {row.verdict}, as {row.note}."
     if not contrast.is_level and pd.notna(row.model_ci_low):
         shown = row.model_ci_low > 1e-9 or row.model_ci_high < -1e-9
-        opposite = shown and row.model_effect * row.human_effect < 0
-        effect = (
-            "shows it with the opposite sign"
-            if opposite
-            else "shows the effect"
-            if shown
-            else "is not shown to have the effect"
-        )
+        effect = "is not shown to have the effect"
+        if shown and not row.human_ci_low * row.human_ci_high > 0:
+            effect = "shows an effect that people are not shown to have"
+        elif shown:
+            effect = (
+                "shows it with the opposite sign" if row.model_effect * row.human_effect < 0 else "shows the effect"
+            )
         text += f", which {effect} (95% CI {interval(row.model_ci_low, row.model_ci_high)})"
     difference = f"The difference, {number(row.difference)} (95% CI {interval(row.ci_low, row.ci_high)}),"
-    if row.verdict == EQUIVALENT:
-        return f"{text}. {difference} lies inside the margin of ±{number(row.margin)}: equivalent."
-    if row.verdict == DIFFERENT:
-        return f"{text}. {difference} is outside the range of people (Holm p {p_value(row.p)}): different."
-    reach = f"; {row.note}" if row.note else ""
-    return (
-        f"{text}. {difference} is not shown to be outside the range of people (Holm p {p_value(row.p)}) or inside "
-        f"the margin of ±{number(row.margin)}: inconclusive{reach}."
-    )
+    margin, holm = f"the margin of ±{number(row.margin)}", f"the range of people (Holm p {p_value(row.p)})"
+    outcome = {
+        EQUIVALENT: f"lies inside {margin}",
+        DIFFERENT: f"is outside {holm}",
+        ATYPICAL: f"is shown to exceed {margin}{f', though not to be outside {holm}' * bool(pd.notna(row.p))}",
+        INCONCLUSIVE: f"is not shown to be inside or beyond {margin}{f', or outside {holm}' * bool(pd.notna(row.p))}",
+    }[row.verdict]
+    return f"{text}. {difference} {outcome}: {row.verdict}{f'; {row.note}' if row.note else ''}."
 
 
 def _lesion(result: Result, model: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from earwitness.analysis.comparison import SKIPPED
-from earwitness.analysis.inference import ALPHA, NOT_SIMULATED
+from earwitness.analysis.inference import NOT_SIMULATED
 from earwitness.analysis.result import Result
 from earwitness.experiments.experiment import Experiment
 from earwitness.report.wording import interval, number, observer_label, p_value, rows
@@ -73,6 +73,7 @@ def overview(result: Result) -> Iterator[Grid]:
         "Mean nrmse": lambda row: number(row.mean_nrmse),
         "Mean r": lambda row: number(row.mean_r),
         "Equivalent": lambda row: str(row.equivalent),
+        "Atypical": lambda row: str(row.atypical),
         "Different": lambda row: str(row.different),
     }
     yield from _grid("Ranking", result.ranking, ranks, "Over the experiments that every model sat.")
@@ -114,6 +115,7 @@ def for_experiment(result: Result, experiment: Experiment) -> Iterator[Grid]:
         contrasts,
         folded=True,
     )
+    yield from _within_listeners(rows(result.listeners, experiment=name))
     lesions: Columns = {
         "Model": lambda row: row.model,
         "Measure": lambda row: row.measure,
@@ -130,6 +132,19 @@ def for_experiment(result: Result, experiment: Experiment) -> Iterator[Grid]:
     )
     yield from _identification(rows(result.identification, experiment=name))
     yield from _details(result, experiment)
+
+
+def _within_listeners(table: pd.DataFrame) -> Iterator[Grid]:
+    if len(table) and table["ci_low"].notna().any():
+        table = table.assign(number=pd.factorize(table["listener"])[0] + 1).drop_duplicates(["contrast", "number"])
+        columns: Columns = {
+            "Contrast": lambda row: row.contrast,
+            "Listener": lambda row: str(row.number),
+            "Value (95% CI)": lambda row: _with_interval(row.human_effect, row.ci_low, row.ci_high),
+            "Holm p, against zero": lambda row: "" if pd.isna(row.p) else p_value(row.p),
+        }
+        note = "From each listener's own trials. It is about these people only, and says nothing of people in general."
+        yield from _grid("Within each listener", table, columns, note, table["number"].max() > 2)
 
 
 def _between_listeners(scores: pd.DataFrame) -> str:
@@ -170,7 +185,7 @@ def _identification(table: pd.DataFrame) -> Iterator[Grid]:
 def _details(result: Result, experiment: Experiment) -> Iterator[Grid]:
     name = experiment.name
     overall = rows(result.curves, experiment=name, condition="all")
-    overall = overall[overall["measure"] != "mistakes"]
+    overall = overall[~overall["measure"].str.endswith(("mistakes", "threshold_se"))]
     if len(overall):
         wide = overall.pivot_table("mean", ["measure", "cell"], "observer", sort=False).reset_index()
         body = [
@@ -191,12 +206,16 @@ def _details(result: Result, experiment: Experiment) -> Iterator[Grid]:
         "Condition": lambda row: row.condition,
         "People": lambda row: number(row.people),
         "Its mean": lambda row: number(row.model_mean),
-        "p": lambda row: row.note or p_value(row.p),
+        "Outside the range: p": lambda row: row.note or p_value(row.p),
+        "Off the mean: Holm p": lambda row: "" if pd.isna(row.miss_p) else p_value(row.miss_p),
+        "Miss": lambda row: "shown" if row.miss else "possible" if row.possible_miss else "",
     }
-    count = f": {(conditions['p'] < ALPHA).sum()} of {conditions['p'].notna().sum()} differ" if len(conditions) else ""
-    yield from _grid(
-        f"Each condition{count}", conditions, columns, "Single-case tests, corrected by Benjamini-Hochberg.", True
+    count = f": {conditions['miss'].sum()} of {len(conditions)} are shown misses" if len(conditions) else ""
+    note = (
+        "The first p is the single-case test's, corrected by Benjamini-Hochberg. A shown miss is off people's mean by "
+        "more than a negligible amount; a possible one is so only before correction."
     )
+    yield from _grid(f"Each condition{count}", conditions, columns, note, True)
     fits = rows(result.trial_models, experiment=name).reindex(
         columns=["model", "regression", "human_slope", "model_slope", "difference", "ci_low", "ci_high", "status"]
     )
