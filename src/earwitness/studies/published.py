@@ -105,8 +105,11 @@ def rebuild_human_data(out: PathLike, source: PathLike | None = None) -> Path:
             if not folders[0].is_dir():
                 note(f"The summary of '{folders[0].name}' is not rebuilt, as its files cannot be fetched.")
                 continue
+            folder = root / "human" if folders[1:] else folders[0]
             for name, read in study.readers.items():
-                _summarise(study, battery()[name], read(root / "human" if folders[1:] else folders[0]), Path(scratch))
+                _summarise(study, battery()[name], read(folder), Path(scratch))
+                if study.listeners:
+                    write_csv(study.listeners(folder).round(6), Path(scratch, study.key(name), "listeners.csv"))
         if (root / "peers").is_dir():
             write_csv(saddler2024.peer_curves(root / "peers").round(3), Path(scratch, "peer_model.csv"))
         files = {path.relative_to(scratch): path.read_bytes() for path in Path(scratch).rglob("*.*")}

@@ -40,6 +40,7 @@ class Study:
     citation : needed only by a further study of an experiment, which is then compared apart from the first.
     files : its files, unless they are so many that they stand in `origins.csv`.
     unfetchable : if its files cannot be fetched, their `licence`, their `origin`, and a `note` on how they were got.
+    listeners : where answers are pooled by item, what sums up single listeners.
     """
 
     datasets: Mapping[str, str]
@@ -49,6 +50,7 @@ class Study:
     citation: str = ""
     files: Sequence[Origin] = ()
     unfetchable: Mapping[str, str] = field(default_factory=dict)
+    listeners: Reader | None = None
 
     def key(self, experiment: str) -> str:
         """The name of its folder in `human_data`, and of its comparison in a report."""
