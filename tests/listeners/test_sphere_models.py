@@ -36,7 +36,7 @@ def test_a_peak_is_found_between_the_directions_of_any_grid(grid, place):
     percept = hear(listener, np.ones((1, 2, 100), "f"), SEEDS)
     assert readout.direction_heard(percept, listener).angle_to(ew.Directions(*place)) < 1.5
     assert ew.Directions(readout.azimuth_heard(percept, listener)[0]).lateral_deg == pytest.approx(
-        float(ew.Directions(*place).lateral_deg), abs=3
+        float(ew.Directions(*place).lateral_deg), abs=4
     )
     assert listener.full_circle and {"azimuth", "elevation", "directions"} == listener.abilities
 

@@ -134,6 +134,8 @@ def test_a_head_that_lacks_band_or_directions_is_refused_as_ears_and_skipped_as_
         ew.load_model(template, ears=head)
     (skipped,) = ew.probe(template, [task(), "minimum_audible_angle"], head=head, scale=0.01).skipped.itertuples()
     assert skipped.experiment == "anywhere" and as_head in skipped.reason and "lacking" not in skipped.reason
+    with pytest.raises(ew.InputError, match=as_head):
+        ew.probe(template, task(), head=head)
 
 
 def test_a_source_below_the_heads_last_measurement_is_told(template):

@@ -14,7 +14,7 @@ from earwitness._io.errors import InputError, UnavailableError
 from earwitness._io.seeds import generator
 
 _LEAD_S = 0.001  # kept before the earliest onset, for the ringing of fractional delays
-MAX_GAP_DEG = 20.0
+_MAX_GAP_DEG = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +63,15 @@ class Head:
         """How far each direction is from the closest that was measured."""
         return np.degrees(2 * np.arcsin((self._tree.query(wanted.vectors.reshape(-1, 3))[0] / 2).clip(max=1))).round(3)
 
-    def check_measured(self, wanted: space.Directions) -> None:
-        if (gaps_deg := self.gaps_deg(wanted)).max() > MAX_GAP_DEG:
-            worst = space.Directions.from_vectors(wanted.vectors.reshape(-1, 3)[gaps_deg.argmax()])
-            raise UnavailableError(  # results keep this reason, so it does not name the file
-                f"The head has no measurement within {MAX_GAP_DEG:g} degrees of azimuth "
-                f"{worst.azimuth_deg:.0f}, elevation {worst.elevation_deg:.0f}."
-            )
+    def unmeasured(self, wanted: space.Directions) -> str | None:
+        """Why it cannot give these directions, if it cannot. Results keep this, so it does not name the file."""
+        if (gaps_deg := self.gaps_deg(wanted)).max() <= _MAX_GAP_DEG:
+            return None
+        worst = space.Directions.from_vectors(wanted.vectors.reshape(-1, 3)[gaps_deg.argmax()])
+        return (
+            f"The head has no measurement within {_MAX_GAP_DEG:g} degrees of azimuth {worst.azimuth_deg:.0f}, "
+            f"elevation {worst.elevation_deg:.0f}; use a head that was measured there."
+        )
 
     def impulse_responses(
         self, azimuth_deg: ArrayLike, elevation_deg: ArrayLike, sampling_rate: int, size: float = 1.0
@@ -79,7 +81,8 @@ class Head:
         Onsets and shapes are interpolated separately: blending whole responses would smear the ITD and
         cut notches in the spectrum. `size` scales the head.
         """
-        self.check_measured(wanted := space.Directions(azimuth_deg, elevation_deg))
+        if reason := self.unmeasured(wanted := space.Directions(azimuth_deg, elevation_deg)):
+            raise UnavailableError(reason)
         indices, weights, _ = self.neighbours(wanted)
         return self._blend(indices, weights, sampling_rate, size)
 

@@ -167,7 +167,7 @@ def _try_out(listener: FunctionListener, check_sides: bool) -> None:
         percept = played([Source(PINK, azimuth, duration_s) for azimuth in _TRIAL_AZIMUTHS_DEG])
     if listener.sphere is not None and percept.sphere_scores is None:
         raise InputError(f"The model '{listener.name}' has elevations_deg, so it must return direction_scores.")
-    gives = _GIVES | {"sphere_scores": ("elevation",)}
+    gives: dict[str, tuple[Ability, ...]] = _GIVES | {"sphere_scores": ("elevation",)}
     listener.abilities = frozenset(ability for name in percept.parts() for ability in gives[name])
     if "azimuth" not in listener.abilities or not check_sides:
         return

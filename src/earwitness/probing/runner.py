@@ -26,7 +26,7 @@ from earwitness.tasks.trial_table import padded
 from earwitness.trials.responses import Observer, Responses, answered, null_responses
 from earwitness.trials.storage import load_responses, read_index
 
-_ELEVATION_CUES_HZ = 16_000
+_FULL_BAND_HZ = 16_000
 _PAST_THE_EDGE_DEG, _OFF_THE_GRID_DEG = 5, 15
 
 
@@ -120,20 +120,20 @@ def _directions_by_head(scenes: Sequence[Scene], usual: str) -> dict[str, Direct
     return {head: Directions(*np.transpose(sorted(places))) for head, places in found.items()}
 
 
-def _check_heads(session: Session, listener: Listener, usual: str) -> None:
+def _head_obstacle(session: Session, listener: Listener, usual: str) -> str | None:
     """Each head must have the directions that are played, and the band that the task and the listener both reach."""
     experiment = session.experiment
     by_spectrum = "response_elevation" in experiment.response_columns and "elevation" in listener.abilities
-    needed_hz = min(
-        _ELEVATION_CUES_HZ if by_spectrum else experiment.highest_hz, _ELEVATION_CUES_HZ, listener.sampling_rate / 2
-    )
+    needed_hz = min(np.inf if by_spectrum else experiment.highest_hz, _FULL_BAND_HZ, listener.sampling_rate / 2)
     for name, directions in _directions_by_head(session.scenes, usual).items():
-        (head := load_head(name)).check_measured(directions)
+        if reason := (head := load_head(name)).unmeasured(directions):
+            return reason
         if head.sampling_rate / 2 < needed_hz:
-            raise UnavailableError(
-                f"The head holds nothing above {head.sampling_rate / 2000:g} kHz, and this experiment needs "
-                f"{needed_hz / 1000:g} kHz."
+            return (
+                f"The head holds nothing above {head.sampling_rate / 2000:g} kHz, and the task needs "
+                f"{needed_hz / 1000:g} kHz; use a head that was sampled at twice that or more."
             )
+    return None
 
 
 def _head_caveats(session: Session, listener: Listener, usual: str) -> list[str]:
@@ -187,7 +187,15 @@ class Runner:
                 self.sessions[experiment] = prepare(experiment, context)
             except UnavailableError as error:
                 self._unavailable[experiment] = str(error)
-        check_context_is_used(context, list(self.sessions.values()), [each.listeners[0] for each in models])
+        firsts = [each.listeners[0] for each in models]
+        check_context_is_used(context, list(self.sessions.values()), firsts)
+        self._head_obstacles = {
+            (experiment, listener): _head_obstacle(session, listener, self._usual_head(listener))
+            for experiment, session in self.sessions.items()
+            for listener in firsts
+        }
+        if (reasons := list(self._head_obstacles.values())) and all(reasons) and not self._unavailable:
+            raise InputError(reasons[0])
 
     def check_ears_are_used(self, given: bool) -> None:
         scenes = [scene for session in self.sessions.values() for scene in session.scenes]
@@ -216,11 +224,10 @@ class Runner:
         if (reason := _obstacle(experiment, listener)) or experiment not in self.sessions:
             return reason
         scenes = self.sessions[experiment].scenes
-        if reason := _scene_obstacle(scenes, listener):
+        if reason := _scene_obstacle(scenes, listener) or self._head_obstacles[experiment, listener]:
             return reason
         examples = {each.sound: scene for scene in scenes for each in scene.sources if not hasattr(each.sound, "path")}
         try:
-            _check_heads(self.sessions[experiment], listener, self._usual_head(listener))
             for scene in examples.values():  # a low sampling rate may not hold them
                 self._renderer(listener.sampling_rate, listener.head or listener.ears).render(scene, 0)
         except UnavailableError as error:
