@@ -40,7 +40,8 @@ EXPERIMENT = Experiment(
     "60° below behind, and the listener named one of them. As the authors do, the overall measures take only the "
     "targets at multiples of 30°, and count a quadrant error where the polar error is more than 90°.",
     assumptions=(
-        "The listeners' heads are not known, so a model hears through one head.",
+        "The listeners' heads are not known, so a model hears through one head. The verdict holds for that head "
+        "alone: heads can differ by more than the margin.",
         "KEMAR was measured down to −40°. Through it the two lowest loudspeakers are played from there, which gives "
         "even a faultless model a polar error of 12.8°. The heads of HUTUBS reach them, as with `--ears hutubs_pp2`.",
     ),
