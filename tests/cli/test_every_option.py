@@ -17,7 +17,7 @@ from conftest import ROOT
 import earwitness as ew
 from earwitness.analysis import compare as comparing
 from earwitness.cli.main import app
-from earwitness.trials.stimuli import Stimulus
+from earwitness.trials.stimulus import Stimulus
 from earwitness.trials.study_file import Answers, Design, ReadingOptions, StudyFile
 
 HEAD = str(ROOT / "tests/cases/25-study-head/sphere.sofa")
@@ -92,7 +92,8 @@ READING = {
     "alternatives": 3,
     "level_scale": "log",
     "columns": {"listener": "room"},
-    "elevation": "lateral",
+    "elevation": "horizontal",
+    "coordinates": "lateral-polar",
     "where": "room == 1",
     "ids": "any-case",
 }
@@ -104,6 +105,12 @@ DESIGN = {
     "contrasts": "slope room",
     "front_deg": (0, 10),
     "side_deg": (70, 90),
+    "criterion": 0.8,
+    "confusion": "clear",
+    "select_by": "response",
+    "polar_within_deg": 10,
+    "lateral_within_deg": 10,
+    "quadrant": "beyond-90",
 }
 STIMULUS = {
     "sound": "tone",
@@ -122,11 +129,19 @@ STIMULUS = {
     "masker": "diffuse",
     "masker_azimuth_deg": 40,
     "snr_db": 3,
+    "bursts": 2,
+    "gap_s": 0.1,
+    "elevation_deg": 30,
+    "move_deg": 20,
+    "lag": {"delay_ms": 5, "azimuth_deg": "opposite"},
+    "others": {"talker": {"azimuth_deg": 80}},
+    "head_turn_deg": 20,
+    "ears": HEAD,
     "head": HEAD,
     "room": {"rt60_s": 0.1},
 }
 ANSWERS = {"options_deg": [-45, 0, 45], "intervals": 2}
-PROBING = {"lesions": ["plug:left=6"], "seed": 1, "head": HEAD, "sounds": "sounds", "scale": 0.4}
+PROBING = {"lesions": ["plug:left=6"], "seed": 1, "head": HEAD, "ears": HEAD, "sounds": "sounds", "scale": 0.4}
 OTHERS = {"study": {"design": {"by": "room"}}, "experiments": "bandwidth", "margins": {"front_error": 9}}
 
 

@@ -13,7 +13,7 @@ class InputError(ValueError):
     ...     ew.crossed(0, level=[1]).pipe(ew.read_trials)
     ... except ew.InputError as error:
     ...     print(error)
-    There must be from 1 to 20,000,000 rows of trials, but there are 0.
+    'table 1' has a header but no trials.
     """
 
 

@@ -11,6 +11,7 @@ from earwitness.cli import options
 from earwitness.cli.options import TableOptions, with_table_options
 from earwitness.cli.output import as_lines, as_table, show
 
+_PROBING = ("seed", "head", "ears", "sounds", "scale")
 Human = Annotated[list[Path] | None, Option(help="Your trial table, or a folder of them. Repeatable.")]
 
 
@@ -40,6 +41,7 @@ def report(
     out: options.Out = Path("report"),
     seed: options.Seed = 0,
     head: options.Head = "kemar",
+    ears: options.Ears = None,
     sounds: options.Sounds = None,
     scale: options.Scale = 1.0,
     margin: options.Margins = None,
@@ -48,7 +50,7 @@ def report(
 ) -> None:
     """Probe models, compare them with published listeners, and write the report."""
     _check_out(out, "report", stored)
-    margins, probing = options.margins(margin), options.given(context, "seed", "head", "sounds", "scale")
+    margins, probing = options.margins(margin), options.given(context, *_PROBING)
     if stored:
         refuse_given(
             "--from redraws stored trials",
@@ -84,6 +86,7 @@ def compare(
     margin: options.Margins = None,
     seed: options.Seed = 0,
     head: options.Head = "kemar",
+    ears: options.Ears = None,
     sounds: options.Sounds = None,
     scale: options.Scale = 1.0,
     as_json: options.Json = False,
@@ -100,7 +103,7 @@ def compare(
         responses=responses or None,
         experiments=experiment,
         margins=options.margins(margin),
-        probing=options.given(context, "seed", "head", "sounds", "scale") | ({"lesions": lesion} if lesion else {}),
+        probing=options.given(context, *_PROBING) | ({"lesions": lesion} if lesion else {}),
         contrasts=contrast,
         **table.keywords,
     )

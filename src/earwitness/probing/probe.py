@@ -10,8 +10,9 @@ from typing import Any
 from earwitness._io.errors import InputError
 from earwitness._io.files import PathLike, as_list, sha256
 from earwitness._io.machine import environment
+from earwitness.acoustics.public_heads import PUBLIC_HEADS
 from earwitness.acoustics.scene import Recording
-from earwitness.acoustics.sofa import PUBLIC_HEADS, load_head
+from earwitness.acoustics.sofa import load_head
 from earwitness.experiments.battery import ExperimentsLike, load_experiments
 from earwitness.experiments.experiment import Context, Experiment, make_context
 from earwitness.listeners.ears import through_any_head

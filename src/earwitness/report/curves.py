@@ -1,6 +1,7 @@
 """Figures of measures against conditions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import plotnine as p9
 from mizani.breaks import breaks_log
 
 from earwitness.report import style
+from earwitness.report.wording import natural_order
 from earwitness.tasks.answer import NULL_LISTENERS
 from earwitness.tasks.measures import Panel
 from earwitness.tasks.trial_table import HUMAN, label
@@ -30,11 +32,14 @@ def curve_plot(
 
     Where there are `fitted` curves, those are the lines.
     """
-    cells = list(dict.fromkeys(curves["cell"]))[:MOST_CELLS_DRAWN]
+    cells = sorted(set(curves["cell"]), key=natural_order)[:MOST_CELLS_DRAWN]
     curves, singles, fitted = (each[each["cell"].isin(cells)] for each in (curves, singles, fitted))
     if is_one_figure_a_cell(curves):
-        curves, singles = (each.assign(condition=each["cell"], cell="") for each in (curves, singles))
-        cells = [""]
+        factors = {cell.partition("=")[0] for cell in cells if cell.count("=") == 1}
+        prefix = f"{factors.pop()}=" if len(factors) == 1 else ""
+        curves = curves.sort_values("cell", key=lambda each: each.map(cells.index), kind="stable")
+        curves, singles = (t.assign(condition=t["cell"].str.removeprefix(prefix), cell="") for t in (curves, singles))
+        cells, panel = [""], replace(panel, x_label=prefix[:-1] or panel.x_label)
     if len(fitted):
         singles, fitted = (
             fitted,

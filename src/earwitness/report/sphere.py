@@ -1,5 +1,7 @@
 """Figures of answers on the sphere."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotnine as p9
@@ -17,7 +19,7 @@ def _in_panels(counts: pd.DataFrame) -> pd.DataFrame:
     return counts.assign(panel=style.in_order(counts["panel"]))
 
 
-def _facets(table: pd.DataFrame, most_columns: int, width: float, height: float, **look: object) -> list:
+def _facets(table: pd.DataFrame, most_columns: int, width: float, height: float, **look: Any) -> list:
     """People's panels come first, so with a few conditions each has the model's below it."""
     panels, cells = table["panel"].nunique(), table["cell"].nunique()
     columns = cells if 1 < cells <= most_columns + 1 else min(most_columns, panels)

@@ -1,5 +1,7 @@
 """Numbers and names as a report writes them."""
 
+import re
+
 import pandas as pd
 
 from earwitness.tasks.trial_table import HUMAN
@@ -16,6 +18,12 @@ _LABELS = {
 
 def observer_label(name: str) -> str:
     return _LABELS.get(name, name)
+
+
+def natural_order(text: str) -> list[str | float]:
+    """A key that sorts the numbers in a label by size."""
+    parts = re.split(r"((?:(?<!\w)-)?\d+(?:\.\d+)?)", text.casefold())
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def rows(table: pd.DataFrame, **wanted: object) -> pd.DataFrame:

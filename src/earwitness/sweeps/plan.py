@@ -17,7 +17,8 @@ from earwitness._io.files import PathLike, sha256
 from earwitness._io.plugins import is_plugin, plugin_files
 from earwitness._io.settings import Settings, dotted_names, read_toml, with_changes
 from earwitness.acoustics.corpus import Corpus, load_corpus
-from earwitness.acoustics.sofa import MIRRORED, load_head
+from earwitness.acoustics.public_heads import MIRRORED
+from earwitness.acoustics.sofa import load_head
 from earwitness.experiments.battery import load_experiments
 from earwitness.listeners.lesions import lesion_changes
 from earwitness.model.config import Config, presets

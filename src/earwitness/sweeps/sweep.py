@@ -33,7 +33,7 @@ Failure = str | None
 class Sweep:
     """What `sweep` gives: each network's measures, and the effects of the factors.
 
-    Attributes
+    Parameters
     ----------
     folder : pathlib.Path
         Holds `runs`, `probes` and `results`.

@@ -153,7 +153,10 @@ def _write_study(path: Path, study: StudyFile, reading: Reading, divided: Divide
         options |= {"positive": reading.options.positive, "elevation": reading.options.elevation}
     design = declared(study.design) | {"by": divided.factors}
     rest = {name: value for name, value in declared(study).items() if name not in ("reading", "design", "path")}
-    if study.settings & {"sound", "masker", "head"} and os.path.relpath(path.parent, study.folder) != ".":
+    if (
+        study.settings & {"sound", "masker", "head", "ears", "others"}
+        and os.path.relpath(path.parent, study.folder) != "."
+    ):
         raise InputError(
             f"Write the new study file beside '{study.path}', as its sounds and heads are named from there."
         )

@@ -17,7 +17,8 @@ from earwitness.tasks.choosing import CORRECT, Choice, LeftOrRight, YesOrNo
 from earwitness.tasks.measures import means
 from earwitness.tasks.pointing import Point
 from earwitness.tasks.trial_table import as_tuples, label, padded, scored, source_counts
-from earwitness.trials.stimuli import CUES, Stimulus, build_scene, plays_corpus
+from earwitness.trials.stimuli import plays_corpus
+from earwitness.trials.stimulus import CUES, Stimulus
 from earwitness.trials.study_file import StudyFile
 
 # The model repeats each condition's trials until its own sampling error is small beside people's spread.
@@ -108,7 +109,7 @@ def experiment_for(answer: ScoredAnswer, rows: pd.DataFrame, stimuli: list[Stimu
         settings = stimuli[trial.stimulus_number]
         azimuths, heights = (
             as_tuples([getattr(trial, f"played_{angle}", getattr(trial, f"target_{angle}", ()))])[0] or (default,)
-            for angle, default in [("azimuth", settings.azimuth_deg), ("elevation", 0.0)]
+            for angle, default in [("azimuth", settings.azimuth_deg), ("elevation", settings.elevation_deg)]
         )
         recordings = [context.corpus.root / path for path in trial.sounds.split("|")] if from_corpus else None
         count = max(len(azimuths), len(recordings or []))
@@ -116,9 +117,9 @@ def experiment_for(answer: ScoredAnswer, rows: pd.DataFrame, stimuli: list[Stimu
         recordings = recordings and (recordings * count)[:count]
         if isinstance(answer, LeftOrRight):
             signs = [0, 1 if trial.target_choice == "right" else -1][-study.answers.intervals :]
-            return [build_scene(settings, places, recordings, sign) for sign in signs]
+            return [settings.scene(places, recordings, sign) for sign in signs]
         present = not isinstance(answer, YesOrNo) or trial.target_choice == "yes"
-        return [build_scene(settings, places, recordings, target_present=present)]
+        return [settings.scene(places, recordings, present=present)]
 
     assumptions = list(answer.assumptions())
     if study.settings:

@@ -1,63 +1,42 @@
 """What a model is played in each trial of a user's study, as its study file says."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
-from earwitness._io.errors import InputError, refuse_given, unknown_name
-from earwitness._io.settings import Settings, with_changes
+from earwitness._io.errors import InputError, listed, refuse_given, unknown_name
+from earwitness._io.settings import with_changes
 from earwitness._io.tables import to_numbers
-from earwitness.acoustics.audio import audio_duration_s
 from earwitness.acoustics.room import Room
-from earwitness.acoustics.scene import PINK, Noise, Recording, Scene, Source, Tone
-from earwitness.acoustics.signals import DEFAULT_LEVEL_DB
 from earwitness.acoustics.sofa import load_head
 from earwitness.tasks.coding import on_distinct, quantities, spelling, spelling_of
 from earwitness.trials.rows import Reading
+from earwitness.trials.stimulus import SYNTHETIC, Lag, Sound, Stimulus
 from earwitness.trials.study_file import StudyFile
 
-_SYNTHETIC_S = 0.25
 _OF_THE_MASKER = ("masker", "snr_db", "masker_azimuth_deg")
-_TEXT_SETTINGS = ("sound", "masker", "head")
-#: In a left-or-right task these give the size of the cue, and the correct choice gives its sign.
-CUES = ("shift_deg", "itd_us", "ild_db")
-
-
-class Stimulus(Settings):
-    #: 'noise', 'tone', or a sound file.
-    sound: str = "noise"
-    duration_s: float | None = Field(default=None, gt=0, le=50)
-    ramp_s: float = Field(default=0.005, ge=0)
-    onset_s: float = Field(default=0.0, ge=0, le=10)
-    level_db: float = Field(default=DEFAULT_LEVEL_DB, le=140)
-    frequency_hz: float = Field(default=500.0, gt=0)
-    low_hz: float = Field(default=50.0, ge=0)
-    high_hz: float = Field(default=100_000.0, gt=0)
-    slope_db_per_octave: float = -3.0
-    #: For tables that have no target azimuth. With neither, the sound is played over headphones.
-    azimuth_deg: float | None = None
-    shift_deg: float = 0.0
-    itd_us: float = Field(default=0.0, ge=-2000, le=2000)
-    ild_db: float = 0.0
-    #: 'none', 'diffuse', 'noise', or a sound file.
-    masker: str = "none"
-    masker_azimuth_deg: float = 0.0
-    snr_db: float = 0.0
-    head: str | None = None
-    ears: str | None = None
-    room: Room | None = None
+_TEXT_SETTINGS = ("sound", "masker", "head", "ears")
+_OWN = "{listener}"
 
 
 def stimuli_of(trials: pd.DataFrame, study: StudyFile) -> tuple[np.ndarray, list[Stimulus], np.ndarray]:
     """Each trial's number in a list of distinct stimuli, that list, and whether `[levels]` named the trial."""
     reading: Reading = trials.attrs["reading"]
-    for setting in set(study.columns) - set(Stimulus.model_fields) - {f"room.{name}" for name in Room.model_fields}:
-        raise unknown_name("stimulus setting under [columns]", setting, Stimulus.model_fields)
+    nested: dict[str, Any] = {"room": Room, "lag": Lag, "others": Sound}
+    for setting in study.columns:
+        first, *rest = setting.split(".")
+        known = (nested[first] if first in nested and rest else Stimulus).model_fields
+        if (rest or [first])[-1] not in set(known) - set(nested) or len(rest) != (first in nested) + (
+            first == "others"
+        ):
+            raise unknown_name("stimulus setting under [columns]", setting, known)
+    is_personal = _OWN in json.dumps([study.stimulus, study.levels], default=str)
     names = {
         n: reading.column(trials.columns, n, "column in the study file")
-        for n in [*study.columns.values(), *study.levels]
+        for n in [*study.columns.values(), *study.levels, *["listener"] * is_personal]
     }
     text = pd.DataFrame({name: trials[column].astype("str").fillna("") for name, column in names.items()}, trials.index)
     for column in study.columns.values():
@@ -69,7 +48,7 @@ def stimuli_of(trials: pd.DataFrame, study: StudyFile) -> tuple[np.ndarray, list
         for level in set(changes[factor]).difference(keys[factor].unique(), *filtered):
             raise unknown_name(f"level of '{factor}' in the study file", level, keys[factor].unique())
     codes = text.groupby(list(text), sort=True).ngroup().to_numpy() if names else np.zeros(len(trials), int)
-    distinct: dict[Stimulus, int] = {}
+    distinct: dict[str, tuple[int, Stimulus]] = {}
     numbers, explicit = [], []
     for first in np.unique(codes, return_index=True)[1]:
         row, named = text.iloc[first], [each.get(keys[factor].iloc[first]) for factor, each in changes.items()]
@@ -80,11 +59,16 @@ def stimuli_of(trials: pd.DataFrame, study: StudyFile) -> tuple[np.ndarray, list
             settings = with_changes(settings, change)
         if settings.get("snr_db") == np.inf or settings.get("masker", "none") == "none":
             settings = {name: value for name, value in settings.items() if name not in _OF_THE_MASKER}
-        stimulus = _located(Stimulus.checked(settings, "the study's stimulus"), study.folder)
-        numbers.append(distinct.setdefault(stimulus, len(distinct)))
+        stimulus = _located(Stimulus.checked(settings, "the study's stimulus"), study.folder, row.get("listener", ""))
+        numbers.append(distinct.setdefault(stimulus.model_dump_json(), (len(distinct), stimulus))[0])
         explicit.append(any(change is not None for change in named))
-    _refuse_unheard(study, list(distinct), trials)
-    return np.array(numbers)[codes], list(distinct), np.array(explicit)[codes]
+    stimuli = [stimulus for _, stimulus in distinct.values()]
+    _refuse_unheard(study, stimuli, trials)
+    lacking = np.array([each.ears is None for each in stimuli])[numbers][codes]
+    if lacking.any() and not lacking.all():
+        who = listed(trials["listener"][lacking].unique())
+        raise InputError(f"The study file gives ears for some trials, but none for those of {who}; 'kemar' is one.")
+    return np.array(numbers)[codes], stimuli, np.array(explicit)[codes]
 
 
 def _refuse_unheard(study: StudyFile, stimuli: list[Stimulus], trials: pd.DataFrame) -> None:
@@ -92,8 +76,9 @@ def _refuse_unheard(study: StudyFile, stimuli: list[Stimulus], trials: pd.DataFr
     given = {*study.stimulus, *study.columns} | {name for each in stimuli for name in each.model_fields_set}
     if "snr_db" in study.settings and "masker" not in study.settings:
         raise InputError("The study file sets snr_db but no masker; add masker = 'diffuse', 'noise' or a file.")
-    sounds = set() if plays_corpus(trials, study) else {each.sound for each in stimuli}
+    sounds = set() if plays_corpus(trials, study) else {name for each in stimuli for name in each.sound}
     maskers = {each.masker for each in stimuli} - {"none"}
+    others = any(other.azimuth_deg is not None for each in stimuli for other in each.others.values())
     placed = "target_azimuth" in trials or bool({"azimuth_deg", "shift_deg"} & study.settings)
     for heard, reason, names in [
         ("tone" in sounds, "no sound is a tone", "frequency_hz"),
@@ -104,7 +89,10 @@ def _refuse_unheard(study: StudyFile, stimuli: list[Stimulus], trials: pd.DataFr
             "masker_azimuth_deg",
         ),
         ("target_azimuth" not in trials, "the table gives each target's azimuth", "azimuth_deg"),
-        (placed or maskers, "the sounds are played over headphones, with no azimuth_deg", "head room"),
+        ("target_elevation" not in trials and "played_elevation" not in trials, "the table gives it", "elevation_deg"),
+        (sounds != {"click"}, "a click has no ramps", "ramp_s"),
+        (placed, "the target is played over headphones, with no azimuth_deg", "elevation_deg move_deg"),
+        (placed or maskers or others, "the sounds are played over headphones, with no azimuth_deg", "head ears room"),
     ]:
         if not heard:
             refuse_given(reason, **dict.fromkeys(given.intersection(names.split()), True))
@@ -114,71 +102,40 @@ def plays_corpus(trials: pd.DataFrame, study: StudyFile) -> bool:
     return "response_category" in trials and "sound" not in study.settings
 
 
-def _value(setting: str, cell: str) -> float | str:
-    if setting in _TEXT_SETTINGS:
+def _value(setting: str, cell: str) -> float | str | list[float]:
+    name = setting.rpartition(".")[2]
+    if name in _TEXT_SETTINGS:
         return cell
-    number = np.inf if cell.lower() in ("inf", "quiet", "none") else to_numbers(pd.Series([cell], dtype="str"))[0]
-    return cell if np.isnan(number) else float(number)
+    if cell.lower() in ("inf", "quiet", "none"):
+        return 0.0 if name in ("head_turn_deg", "move_deg") else np.inf
+    numbers = to_numbers(pd.Series(cell.strip("[]()").replace(", ", " ").split(), dtype="str")).tolist()
+    return cell if np.isnan(numbers).any() else numbers[0] if len(numbers) == 1 else numbers
 
 
-def _located(stimulus: Stimulus, folder: Path) -> Stimulus:
+def _located(stimulus: Stimulus, folder: Path, listener: str) -> Stimulus:
     """Files are named from the study file's folder, and must be there."""
-    found = {}
-    for setting, keywords in [("sound", ("noise", "tone")), ("masker", ("none", "diffuse", "noise"))]:
-        if (name := getattr(stimulus, setting)).lower() in keywords:
-            found[setting] = name.lower()
-        else:
-            found[setting] = str(folder / name)
-            if not Path(found[setting]).is_file():
-                raise InputError(
-                    f"The study's {setting} must be {' or '.join(keywords)} or a file, but there is no "
-                    f"'{found[setting]}'."
-                )
-    if stimulus.head:
-        found["head"] = str(folder / stimulus.head) if "." in stimulus.head else stimulus.head
-        load_head(found["head"])
-    if stimulus.low_hz >= stimulus.high_hz:
-        raise InputError("In the study's stimulus, low_hz must lie below high_hz.")
-    return stimulus.model_copy(update=found)
 
+    def file(name: str, setting: str, keywords: tuple[str, ...]) -> str:
+        if name.lower() in keywords:
+            return name.lower()
+        if not (path := folder / name.replace(_OWN, listener)).is_file():
+            raise InputError(
+                f"The study's {setting} must be {', '.join(keywords)} or a file, but there is no '{path}'."
+            )
+        return str(path)
 
-def build_scene(
-    stimulus: Stimulus,
-    places: list[tuple[float | None, float]],
-    recordings: list[Path] | None = None,
-    cue_sign: int | None = None,
-    target_present: bool = True,
-) -> Scene:
-    """A source at each azimuth and elevation, with the masker. `cue_sign` signs the cues, or with 0 removes them."""
-    sound: Tone | Noise | Recording = Recording(Path(stimulus.sound))
-    duration = stimulus.duration_s
-    if stimulus.sound in ("noise", "tone"):
-        noise = Noise(stimulus.low_hz, stimulus.high_hz, stimulus.slope_db_per_octave)
-        sound, duration = (
-            noise if stimulus.sound == "noise" else Tone(stimulus.frequency_hz),
-            duration or (1.0 if recordings else _SYNTHETIC_S),
-        )
-    shift, itd, ild = (
-        getattr(stimulus, cue) if cue_sign is None else cue_sign * abs(getattr(stimulus, cue)) for cue in CUES
-    )
-    sources = [
-        Source(
-            Recording(recordings[index]) if recordings else sound,
-            (azimuth or 0) + shift if azimuth is not None or stimulus.shift_deg else None,
-            duration,
-            stimulus.ramp_s,
-            stimulus.onset_s,
-            # An absent target is made inaudible, so that the masker lasts as long as with it.
-            stimulus.level_db if target_present else -200.0,
-            0.0 if azimuth is None and not stimulus.shift_deg else elevation,
-            itd,
-            ild,
-        )
-        for index, (azimuth, elevation) in enumerate(places)
-    ]
-    masker_db = stimulus.level_db - stimulus.snr_db
-    if stimulus.masker not in ("none", "diffuse"):
-        masker = PINK if stimulus.masker == "noise" else Recording(Path(stimulus.masker))
-        lasting = stimulus.onset_s + (duration or audio_duration_s(Path(stimulus.sound)))
-        sources.append(Source(masker, stimulus.masker_azimuth_deg, lasting, level_db=masker_db))
-    return Scene(tuple(sources), stimulus.room, stimulus.head, masker_db if stimulus.masker == "diffuse" else None)
+    def with_files(each: Sound) -> Any:
+        if each.low_hz >= each.high_hz:
+            raise InputError("In the study's stimulus, low_hz must lie below high_hz.")
+        if each is not stimulus and len(each.sound) > 1:
+            raise InputError("Each source under `others` has one sound; give the second a name of its own.")
+        return each.model_copy(update={"sound": tuple(file(name, "sound", SYNTHETIC) for name in each.sound)})
+
+    found: dict[str, Any] = {
+        "masker": file(stimulus.masker, "masker", ("none", "diffuse", "noise")),
+        "others": {name: with_files(each) for name, each in stimulus.others.items()},
+    }
+    for setting in (setting for setting in ("head", "ears") if getattr(stimulus, setting)):
+        name = getattr(stimulus, setting).replace(_OWN, listener)
+        load_head(found.setdefault(setting, str(folder / name) if "." in name else name))
+    return with_files(stimulus).model_copy(update=found)
