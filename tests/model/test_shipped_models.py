@@ -65,8 +65,8 @@ def test_the_recorded_trials_are_what_the_networks_answer(all_fetched, name):
 
 
 def test_the_shipped_networks_are_those_whose_trials_were_recorded():
-    assert shipped_models() == ["duplex", "reference", "resnet", "thesis"]
-    for name in shipped_models()[1:]:
+    assert shipped_models() == ["duplex", "reference", "resnet", "template", "thesis"]
+    for name in ("reference", "resnet", "thesis"):
         (recorded,) = json.loads((ROOT / "model_runs" / name / "recorded" / "probe.json").read_text())["models"]
         assert ew.load_model(name).provenance == recorded["provenance"]
 
