@@ -13,8 +13,8 @@ import earwitness as ew
 from earwitness import space
 from earwitness.acoustics import signals
 from earwitness.acoustics.audio import audio_duration_s
+from earwitness.acoustics.public_heads import PUBLIC_HEADS
 from earwitness.acoustics.room import diffuse_spectrum
-from earwitness.acoustics.sofa import PUBLIC_HEADS
 
 with warnings.catch_warnings(action="ignore"):
     import sofar

@@ -64,7 +64,12 @@ def test_listen_finds_sources_in_a_file_of_any_rate_level_and_length(cli):
         )
         soundfile.write(name, audio.T / np.abs(audio).max() / 2, 44_100)
     (one,) = json.loads(cli("listen", "one.wav", "--json")[1])
-    assert one == {"file": "one.wav", "azimuths_deg": [pytest.approx(-40, abs=8)], "categories": ["speech"]}
+    assert one == {
+        "file": "one.wav",
+        "azimuths_deg": [pytest.approx(-40, abs=8)],
+        "elevations_deg": [],
+        "categories": ["speech"],
+    }
     assert json.loads(cli("listen", "two.flac", "--sources", 2, "--json")[1])[0]["azimuths_deg"] == pytest.approx(
         [-30, 50], abs=10
     )

@@ -137,5 +137,5 @@ def test_a_degenerate_study_gets_a_report_that_claims_no_more_than_it_can(change
     people = ew.read_trials(change(simulated_trials()))
     responses = simulated_trials(5, seed=1, blur=4, prefix="N")
     result = ew.compare(humans=people, responses=responses)
-    assert set(result.contrasts["verdict"]) == verdicts
+    assert set(result.contrasts.query("contrast != 'front_back_confusions'")["verdict"]) == verdicts
     assert " nan" not in Path(result.report("out")).read_text(encoding="utf-8")

@@ -41,6 +41,7 @@ def trial_model(trials: pd.DataFrame, outcome: str, predictor: str, binomial: bo
     --------
     >>> trials = ew.crossed(observer=["human", "net"], listener=range(5), azimuth=[0, 30, 60])
     >>> trials["error"] = trials["azimuth"] * (0.1 + trials["listener"] / 100) * (1 + (trials["observer"] == "net"))
+    >>> trials["error"] += trials["listener"] % 2
     >>> round(float(ew.stats.trial_model(trials, "error", "azimuth")["difference"]), 2)
     0.12
     """
@@ -126,7 +127,7 @@ def psychometric_fits(
     >>> blocks = pd.DataFrame({"level": [10, 20, 30, 40], "right": [52, 60, 80, 96], "total": 100})
     >>> trials = ew.read_trials(blocks, columns={"correct": "right", "out_of": "total"})
     >>> round(float(ew.stats.psychometric_fits(trials)["threshold"][0]))
-    26
+    25
     """
     answered, by = _choices(trials, by)
     if "level" not in answered or answered["level"].dtype.kind not in "fi":

@@ -182,12 +182,15 @@ class Runner:
         self._criteria: dict[Listener, float] = {}
         self.sessions: dict[Experiment, Session] = {}
         self._unavailable: dict[Experiment, str] = {}
+        firsts = [each.listeners[0] for each in models]
+        ears = {each.ears for each in firsts}
+        # An experiment that measures against a head's cues takes those of the head that is heard through.
+        heard = replace(context, head=ears.pop() or context.head) if len(ears) == 1 else context
         for experiment in experiments:
             try:
-                self.sessions[experiment] = prepare(experiment, context)
+                self.sessions[experiment] = prepare(experiment, heard)
             except UnavailableError as error:
                 self._unavailable[experiment] = str(error)
-        firsts = [each.listeners[0] for each in models]
         check_context_is_used(context, list(self.sessions.values()), firsts)
         self._head_obstacles = {
             (experiment, listener): _head_obstacle(session, listener, self._usual_head(listener))

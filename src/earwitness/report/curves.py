@@ -191,6 +191,8 @@ def listener_plot(listeners: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
 
 def contrast_plot(contrasts: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
     """Each difference from people, in margins, with the band inside which it counts as equivalent."""
+    is_shared = contrasts.groupby("contrast")["experiment"].transform("nunique") > 1
+    contrasts = contrasts.assign(contrast=(contrasts["experiment"] + ": ").where(is_shared, "") + contrasts["contrast"])
     names = list(dict.fromkeys(contrasts["contrast"]))[:40]
     contrasts = contrasts[contrasts["contrast"].isin(names)]
     offset = contrasts["model"].map(

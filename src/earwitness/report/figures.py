@@ -125,6 +125,8 @@ def _other_figures(result: Result, experiment: Experiment) -> Iterator[Figure]:
         caption = _MATRIX_CAPTIONS.get(
             matrix, f"Confusions of {matrix}: each row is one target's responses, pooled over listeners."
         )
+        if matrix in ("centroids", "lateral", "polar") and part["cell"].nunique() > sphere.MOST_CELLS_DRAWN:
+            caption += f" The first {sphere.MOST_CELLS_DRAWN} conditions are drawn."
         if matrix == "centroids":
             yield Figure(f"{name}_map", name, caption, partial(sphere.map_plot, part, models), True)
             continue

@@ -133,7 +133,11 @@ def _battery(result: Result, model: str) -> Iterator[str]:
 def _headlines(result: Result, model: str) -> list[str]:
     """In full for the mission's two experiments and for users' own; the others' stand in their sections."""
     chosen = [each for each in result.experiments if each.name not in CLASSICS]
-    sentences = [sentence for each in chosen for sentence in contrast_sentences(result, each, model)]
+    sentences = [
+        f"In {each.name}, {text[0].lower()}{text[1:]}" if len(chosen) > 1 else text
+        for each in chosen
+        for text in contrast_sentences(result, each, model)
+    ]
     return _shortened(sentences, _MOST_SENTENCES if len(result.models) == 1 else 4) + list(_lesion(result, model))
 
 

@@ -9,7 +9,7 @@ import plotnine as p9
 from earwitness.report import style
 from earwitness.report.wording import observer_label
 
-MOST_FACETS = 24
+_MOST_FACETS = 24
 _KEY = (0, 0.05, 0.25, 0.5, 1)
 
 
@@ -30,13 +30,10 @@ def _layout_name(layout: str) -> str:
     return ", ".join(places).replace("-", "−")
 
 
-def panel_names(counts: pd.DataFrame) -> pd.Series:
-    return counts["observer"].map(observer_label) + counts["cell"].map(lambda cell: f": {cell}" if cell else "")
-
-
 def matrix_plot(counts: pd.DataFrame, matrix: str) -> p9.ggplot:
     """The share of each target's trials that got each response, a panel for each observer and cell."""
-    counts = counts.assign(panel=panel_names(counts))
+    cells = counts["cell"].map(lambda cell: f": {cell}" if cell else "")
+    counts = counts.assign(panel=counts["observer"].map(observer_label) + cells)
     if presence := counts["matrix"].str.startswith("presence").all():
         counts = counts.assign(
             panel=counts["matrix"].str.removeprefix("presence of ")
@@ -47,7 +44,7 @@ def matrix_plot(counts: pd.DataFrame, matrix: str) -> p9.ggplot:
         share=counts["count"] / counted.groupby([counts["panel"], counts["target"]]).transform("sum")
     )
     counts = counts[(counts["response"] != "trials") | (matrix != "marks")]
-    panels, targets = list(dict.fromkeys(counts["panel"]))[:MOST_FACETS], _ordered(counts["target"])
+    panels, targets = list(dict.fromkeys(counts["panel"]))[:_MOST_FACETS], _ordered(counts["target"])
     responses = _ordered(
         counts["response"] if presence or matrix == "marks" else pd.concat([counts["target"], counts["response"]])
     )

@@ -7,30 +7,36 @@ import pandas as pd
 import plotnine as p9
 
 from earwitness.report import style
-from earwitness.report.matrices import MOST_FACETS, panel_names
+from earwitness.report.wording import natural_order, observer_label
 from earwitness.space import Directions
 
+MOST_CELLS_DRAWN = 8
 _GREY = "#C8C8C8"
 
 
 def _in_panels(counts: pd.DataFrame) -> pd.DataFrame:
-    counts = counts.assign(panel=panel_names(counts).map(style.wrapped))
-    counts = counts[counts["panel"].isin(counts["panel"].unique()[:MOST_FACETS])]
-    return counts.assign(panel=style.in_order(counts["panel"]))
+    cells = sorted(set(counts["cell"]), key=natural_order)[:MOST_CELLS_DRAWN]
+    counts = counts[counts["cell"].isin(cells)]
+    return counts.assign(
+        panel=style.in_order(counts["observer"].map(observer_label).map(style.wrapped)),
+        cell=style.in_order(counts["cell"].map(style.wrapped), [style.wrapped(cell) for cell in cells]),
+    )
 
 
-def _facets(table: pd.DataFrame, most_columns: int, width: float, height: float, **look: Any) -> list:
-    """People's panels come first, so with a few conditions each has the model's below it."""
-    panels, cells = table["panel"].nunique(), table["cell"].nunique()
-    columns = cells if 1 < cells <= most_columns + 1 else min(most_columns, panels)
-    size = (0.8 + width * columns, 1 + height * -(-panels // columns))
-    return [p9.facet_wrap("panel", ncol=columns), style.theme(*size, legend_title=p9.element_text(size=8), **look)]
+def _facets(table: pd.DataFrame, width: float, height: float, **look: Any) -> list:
+    """A column for each observer, and a row for each condition."""
+    rows, columns = table["cell"].nunique(), table["panel"].nunique()
+    size, title = (0.9 + width * columns, 1 + height * rows), p9.element_text(size=8)
+    facets = p9.facet_grid(None if set(table["cell"]) == {" "} else "cell", "panel")
+    return [facets, style.theme(*size, legend_title=title, panel_spacing=0.015, **look)]
 
 
 def angle_plot(counts: pd.DataFrame, angle: str, models: list[str]) -> p9.ggplot:
     """Answered against true lateral or polar angle."""
     table = _in_panels(counts).astype({"target": float, "response": float})
-    table["share"] = table["count"] / table.groupby(["panel", "target"], observed=True)["count"].transform("sum")
+    table["share"] = table["count"] / table.groupby(["panel", "cell", "target"], observed=True)["count"].transform(
+        "sum"
+    )
     low, high, step = (-90, 270, 90) if angle == "polar" else (-90, 90, 45)
     ticks: dict = {"breaks": list(range(low, high + 1, step)), "limits": (low, high)}
     return (
@@ -44,7 +50,7 @@ def angle_plot(counts: pd.DataFrame, angle: str, models: list[str]) -> p9.ggplot
         + p9.scale_x_continuous(**ticks)
         + p9.scale_y_continuous(**ticks)
         + p9.labs(x=f"True {angle} angle (°)", y=f"Answered {angle} angle (°)", size="Share of the target's trials")
-        + _facets(table, 3, 2.4, 2.4, aspect_ratio=1)
+        + _facets(table, 2.4, 2.4, aspect_ratio=1)
     )
 
 
@@ -83,7 +89,7 @@ def _arcs(table: pd.DataFrame) -> pd.DataFrame:
     steps = np.linspace(0, 1, 25)[:, None]
     path = Directions.from_vectors(((1 - steps) * ends[0][:, None] + steps * ends[1][:, None]).reshape(-1, 3))
     starts = np.tile(steps[:, 0] == 0, len(table)) | (np.abs(np.diff(path.azimuth_deg, prepend=0)) > 180)
-    arcs = table.loc[table.index.repeat(len(steps)), ["panel", "observer"]]
+    arcs = table.loc[table.index.repeat(len(steps)), ["panel", "cell", "observer"]]
     arcs = arcs.assign(**_projected(path.azimuth_deg, path.elevation_deg), line=starts.cumsum())
     return arcs[arcs["line"].duplicated(keep=False)].dropna()
 
@@ -107,5 +113,5 @@ def map_plot(counts: pd.DataFrame, models: list[str]) -> p9.ggplot:
         + style.observer_scales(list(table["observer"]), models, ("color",))
         + p9.guides(color="none")
         + p9.labs(size="Spread (°)")
-        + _facets(table, 2, 3.6, 2.1, aspect_ratio=0.5, **blank)
+        + _facets(table, 3.6, 2.1, aspect_ratio=0.5, **blank)
     )

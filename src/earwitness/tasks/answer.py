@@ -43,11 +43,7 @@ class Block:
         return self.percepts[0].parts()["direction_scores"]
 
     def azimuth(self, sound: int = 0) -> np.ndarray:
-        percept = self.percepts[sound]
-        if percept.azimuth_deg is not None:
-            return space.wrap(percept.azimuth_deg)
-        scores = percept.parts()["direction_scores"]
-        return readout.strongest_directions(scores, np.ones(len(scores), int), self.listener)[:, 0]
+        return readout.azimuth_heard(self.percepts[sound], self.listener)
 
     def sources_heard(self) -> np.ndarray:
         return readout.count_sources(self.direction_scores, self.criterion, self.listener)

@@ -103,9 +103,29 @@ class Panel:
     log_x: bool = False
 
 
+_IN_WORDS = {
+    "great_circle_error": "great-circle error",
+    "lateral_rms": "RMS lateral error",
+    "polar_rms": "RMS polar error",
+    "quadrant_errors": "share of quadrant errors",
+    "front_back_confusions": "share of front-back confusions",
+    "up_down_confusions": "share of up-down confusions",
+    "front_error": "error in front",
+    "d_prime": "d′",
+    "log_threshold": "natural logarithm of the threshold",
+}
+
+
 def level_of(measure: str, unit: str = "", margin_floor: float = 0.02) -> Contrast:
     """An overall measure as a contrast of its own; by default it is a share."""
-    return Contrast(measure, f"the {measure.replace('_', ' ')}", (Term(1, measure),), unit, margin_floor, True)
+    return Contrast(
+        measure,
+        f"the {_IN_WORDS.get(measure, measure.replace('_', ' '))}",
+        (Term(1, measure),),
+        unit,
+        margin_floor,
+        True,
+    )
 
 
 def grouping(trials: pd.DataFrame, condition: ArrayLike | str) -> list[pd.Series]:

@@ -1,6 +1,6 @@
 """Pointing: one direction a trial."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -27,11 +27,11 @@ SIDE_MINUS_FRONT = Contrast(
     unit="degrees",
     margin_floor=1.0,
 )
-FRONT_ERROR = replace(level_of("front_error", "degrees", 0.5), description="the error in front")
+FRONT_ERROR = level_of("front_error", "degrees", 0.5)
 MEAN_ERROR = level_of("mean_error", "degrees", 0.5)
-GREAT_CIRCLE = replace(level_of("great_circle_error", "degrees", 0.5), description="the great-circle error")
-LATERAL_RMS = replace(level_of("lateral_rms", "degrees", 0.5), description="the RMS lateral error")
-FRONT_BACK = replace(level_of("front_back_confusions", "", 0.05), description="the share of front-back confusions")
+GREAT_CIRCLE = level_of("great_circle_error", "degrees", 0.5)
+LATERAL_RMS = level_of("lateral_rms", "degrees", 0.5)
+FRONT_BACK = level_of("front_back_confusions", "", 0.05)
 Confusion = Literal["any", "clear"]
 
 
