@@ -11,11 +11,23 @@ from earwitness.report.drawing import save_plot
 
 result = ew.compare(ew.probe("reference", sounds="corpus"))
 scores = result.scorecard.query("model == 'reference'").set_index("experiment")
-keep("reference_scorecard", scores.reset_index()[["experiment", "r", "nrmse", "verdict", "fitted"]])
+keep("reference_scorecard", scores.reset_index()[["experiment", "r", "nrmse", "verdict", "fitted", "misses"]])
+peer = result.scorecard.query("model == 'phaselocknet'").set_index("experiment")
+classics = scores.loc[list(CLASSICS)]
+groups = {
+    "six classics": classics.index,
+    "without the minimum audible angle": classics.index.drop("minimum_audible_angle"),
+    "fitted": classics.index[classics["fitted"]],
+    "unfitted": classics.index[~classics["fitted"]],
+}
+pair = pd.concat({"reference": scores[["r", "nrmse"]], "peer": peer[["r", "nrmse"]]}, axis=1)
+pair.columns = ["_".join(names) for names in pair.columns]
+means = pd.DataFrame({name: pair.loc[members].mean() for name, members in groups.items()}).T
+keep("reference_and_peer", pd.concat([means, pair.loc[classics.index]]).rename_axis("experiments").reset_index())
 contrasts = result.contrasts.query("model == 'reference'")
 keep(
     "reference_contrasts",
-    contrasts[["contrast", "human_effect", "model_effect", "ci_low", "ci_high", "margin", "verdict"]],
+    contrasts[["experiment", "contrast", "human_effect", "model_effect", "ci_low", "ci_high", "margin", "verdict"]],
 )
 save_plot(result.plot("azimuth"), RESULTS / "reference_azimuth", ["svg"])
 
@@ -32,10 +44,11 @@ ONE_SOURCE = ew.Experiment(
     panels=(ew.Panel("error", "Error (°)"),),
 )
 agreement = result.heard.profiles.query("measure == 'balanced_agreement'")["value"].mean()
+mission = contrasts.query("experiment in ['azimuth', 'concurrency']")["verdict"]
 rows = [
     ("six classics, mean r", ">= 0.95", scores.loc[list(CLASSICS), "r"].mean(), None),
     ("six classics, mean nrmse", "<= 0.20", scores.loc[list(CLASSICS), "nrmse"].mean(), None),
-    ("azimuth and concurrency, contrasts equivalent", "4", (contrasts["verdict"][:4] == "equivalent").sum(), None),
+    ("azimuth and concurrency, contrasts equivalent", str(len(mission)), (mission == "equivalent").sum(), None),
     ("azimuth profile, nrmse", "<= 0.30", scores.at["azimuth", "nrmse"], None),
     ("categories, balanced agreement", ">= 0.70", agreement, None),
 ]

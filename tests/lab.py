@@ -1,7 +1,15 @@
 """Made-up trials for the tests. They are simulated, and stand for no people."""
 
+import shutil
+from pathlib import Path
+
+import h5py
 import numpy as np
 import pandas as pd
+from scipy.signal import resample
+
+import earwitness as ew
+from earwitness._io.files import shipped
 
 AZIMUTHS = np.arange(-90, 91, 15.0)
 
@@ -29,3 +37,22 @@ def errors(table):
     return [
         error[chosen].groupby(table["listener"]).mean().mean() for chosen in (distance <= 30, distance.between(60, 90))
     ]
+
+
+def trials_on_sphere(repeats=2, **factors):
+    table = ew.crossed(repeats, **factors, target_azimuth=[-150, -20, 0, 30, 180], target_elevation=[-20, 10, 50])
+    scatter = np.random.default_rng(0).normal(0, 8, (2, len(table))).round(1)
+    return table.assign(
+        response_azimuth=table["target_azimuth"] + scatter[0], response_elevation=table["target_elevation"] + scatter[1]
+    )
+
+
+def write_lab_with_heads():
+    """P1 has KEMAR's ears, and P2 those of a smaller KEMAR."""
+    Path("heads").mkdir()
+    for name in ("P1", "P2"):
+        shutil.copyfile(shipped("acoustics", "embedded", "MIT_KEMAR_normal_pinna.sofa"), f"heads/{name}.sofa")
+    with h5py.File("heads/P2.sofa", "r+") as file:
+        responses = resample(file["Data.IR"][:], 420, axis=-1)
+        file["Data.IR"][:] = np.pad(responses, [(0, 0), (0, 0), (0, file["Data.IR"].shape[-1] - 420)])
+    trials_on_sphere(listener=["P1", "P2"], hrtf=["own", "generic"]).to_csv("lab.csv", index=False)

@@ -7,14 +7,28 @@ from pathlib import Path
 import nbformat
 import pytest
 from conftest import ROOT
+from lab import write_lab_with_heads
 from nbclient import NotebookClient
 
-PAGES = ["own-data", "own-model", "own-experiment", "hypotheses", "sweeps", "commands", "statistics", "data", "seld"]
+PAGES = [
+    "own-data",
+    "own-listeners",
+    "own-model",
+    "own-experiment",
+    "hypotheses",
+    "sweeps",
+    "commands",
+    "statistics",
+    "data",
+    "seld",
+]
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run(page, cli, monkeypatch, tmp_path):
     text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    if page == "own-listeners":
+        write_lab_with_heads()
     monkeypatch.syspath_prepend(tmp_path)
     blocks, names = re.findall(r'```(\w+)(?: title="(.+)")?\n((?s:.*?))```', text), {}
     assert blocks
