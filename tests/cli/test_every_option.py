@@ -174,14 +174,15 @@ def lab(seed=0):
     table = ew.crossed(listener=["a", "b"], condition=["x", "y"], room=[1, 2], target_azimuth=[-60, -20, 60, 120])
     responses = (table["target_azimuth"] + np.random.default_rng(seed).normal(0, 5, len(table)).round(1)).astype(str)
     table["response_azimuth"] = responses.str.replace(".", ",").mask(table.index == 3, "63")
-    return table.assign(site=table["room"])
+    table.loc[0, ["target_azimuth", "response_azimuth"]] = [100, "85"]  # a confusion, but no clear one
+    return table.assign(site=table["room"], target_elevation=30.0 * (table.index == 5))
 
 
 @functools.cache
 def model():
     def loudness(audio):
         left, right = np.square(audio[..., :1500]).sum(axis=-1).T + 1e-9
-        return np.clip(60 * np.log10(right / left) + np.log10(left), -90, 90)
+        return np.clip(60 * np.log10(right / left) + np.log10(left) + audio.shape[-1] / 8000, -90, 90)
 
     return ew.make_model(loudness, 8000, name="level")
 

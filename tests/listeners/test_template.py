@@ -95,9 +95,13 @@ def test_it_sits_horizontal_experiments(template):
     assert heard.skipped.empty and (trials["response_azimuth"] - trials["target_azimuth"]).abs().mean() < 6
 
 
+def test_cues_are_measured_against_the_ears_that_are_heard_through(small):
+    assert set(ew.probe("template", "cue_weights", ears=small, scale=0.1).trials["head"]) == {str(small)}
+
+
 def test_results_hold_the_checksum_of_the_ears_and_not_their_name(cli, small, tmp_path):
     status, _, err = cli(
-        "probe", "template", "--experiment", "cue_weights", "--ears", small, "--scale", 0.1, "--out", "out"
+        "probe", "template", "--experiment", "median_plane", "--ears", small, "--scale", 0.1, "--out", "out"
     )
     assert status == 0, err
     written = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())

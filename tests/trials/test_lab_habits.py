@@ -144,10 +144,20 @@ def test_sheets_that_list_people_or_loudspeakers_are_reported_and_not_read(tmp_p
 def test_a_second_table_on_peoples_slider_is_read_like_theirs():
     for responses in (SLID, SLID.assign(response=TARGETS)):
         result = ew.compare(humans=SLID, responses=responses, slider="0=-90,100=90", where="subject != p1")
-        assert result.contrasts.set_index("contrast").at["front_error", "model_effect"] == pytest.approx(0)
+        assert result.contrasts.query("contrast == 'front_error'")["model_effect"].iloc[0] == pytest.approx(0)
 
 
 def test_a_written_study_keeps_a_declared_column(tmp_path):
     tables = [SIDES, SIDES.assign(subject="p2", level=SIDES["level"] * 4).rename(columns={"level": "itd"})]
     first = ew.describe(tables, columns={"level": "itd"}, write=tmp_path / "study.toml")
     assert ew.describe(tables, study=tmp_path / "study.toml")["log_threshold"] == first["log_threshold"]
+
+
+@pytest.mark.parametrize(
+    ("ids", "people"), [(["1", "2", "3"], 6), (["P0003", "P0017", "P0120"], 3), (["AB", "CD", "EF"], 3)]
+)
+def test_ids_that_recur_across_experiments(ids, people):
+    table = pd.concat(POINTED.assign(subject=np.repeat(ids, 21), experiment=each) for each in "ab")
+    described = ew.describe(table)
+    assert described["listeners"] == people and any("recur" in note for note in described["notes"])
+    assert [ew.describe(table, **{how: "experiment"})["listeners"] for how in ("within", "between")] == [3, 6]

@@ -36,7 +36,7 @@ CHOICES = {"trials": 480, "share_correct": 0.819}
         (17, "cell_of_structs.mat", {"listeners": 3, "trials": 42, "mean_error": 4}),
         (17, "cells_of_vectors.mat", {"listeners": 3, "trials": 42, "mean_error": 4}),
         (23, "trials.csv", {"trials": 32, "mean_error": 12.5}),
-        (34, "trials.csv", {"trials": 40, "mean_error": 4}),
+        (34, "trials.csv", {"trials": 80, "mean_error": 4}),
         (35, "trials.csv", {"front_error": 6.4}),
         (42, "two_sheets.xlsx", {"trials": 480, "rows": 480}),
         (46, "choice_pm.csv", CHOICES),
@@ -169,7 +169,8 @@ def test_a_response_elevation_needs_its_targets():
     table = pd.DataFrame({"target_az": [0, 30], "resp_az": [4, 34], "resp_el": [0, 40], "height": [0, 45]})
     with pytest.raises(ew.InputError, match="no target_elevation"):
         ew.describe(table)
-    assert [ew.describe(table, columns={"target_elevation": name})["trials"] for name in ("height", "")] == [1, 2]
+    assert ew.describe(table, columns={"target_elevation": "height"})["elevation_bias_deg"] == -2.5
+    assert ew.describe(table, columns={"target_elevation": ""})["trials"] == 2
 
 
 def test_a_target_overhead_is_neither_in_front_nor_behind(case):

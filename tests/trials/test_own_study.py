@@ -38,7 +38,7 @@ def test_a_column_called_condition_is_split_and_others_are_named():
 def test_a_contrast_is_paired_where_listeners_repeat():
     table = two_conditions()
     row, each = (
-        contrast(ew.compare(humans=table, contrasts="cost = condition: covered - open"), "cost"),
+        contrast(ew.compare(humans=table, contrasts="cost = mean_error of condition: covered - open"), "cost"),
         mean_errors(table, "condition"),
     )
     expected = scipy.stats.ttest_rel(each["covered"], each["open"])
@@ -52,7 +52,7 @@ def test_a_contrast_is_paired_where_listeners_repeat():
 def test_ids_that_recur_between_groups_are_different_people():
     table = two_conditions("group", ("young", "old"))
     row, each = (
-        contrast(ew.compare(humans=table, contrasts="group: old - young"), "group: old - young"),
+        contrast(ew.compare(humans=table, contrasts="age = mean_error of group: old - young"), "age"),
         mean_errors(table, "group"),
     )
     assert ew.describe(table)["listeners"] == 16 and ew.describe(table, within="group")["listeners"] == 8
@@ -71,11 +71,14 @@ def test_a_sound_level_or_a_sound_file_is_a_factor_like_any_other():
 def test_slopes_and_negative_levels():
     table = two_conditions("snr", (0, -6, -12))
     result, each = (
-        ew.compare(humans=table, contrasts=["slope snr", "snr: -12 - -6", "slope eccentricity"]),
+        ew.compare(
+            humans=table,
+            contrasts=["a = mean_error of slope snr", "b = mean_error of snr: -12 - -6", "slope eccentricity"],
+        ),
         mean_errors(table, "snr"),
     )
-    assert contrast(result, "slope snr")["human_effect"] == pytest.approx(np.polyfit(each.columns, each.mean(), 1)[0])
-    assert contrast(result, "snr: -12 - -6")["human_effect"] == pytest.approx((each[-12] - each[-6]).mean())
+    assert contrast(result, "a")["human_effect"] == pytest.approx(np.polyfit(each.columns, each.mean(), 1)[0])
+    assert contrast(result, "b")["human_effect"] == pytest.approx((each[-12] - each[-6]).mean())
     assert contrast(result, "slope eccentricity [snr=0]")["human_effect"] > 0
 
 

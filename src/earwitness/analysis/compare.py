@@ -102,7 +102,14 @@ def compare(
     everyone = [*people, *heard.responses] if people else list(_with_published(heard))
     _check_margins(margins or {}, everyone)
     tables = tabulate(everyone, margins or {}, heard.record.get("seed", 0))
-    return Result(**tables, responses=everyone, heard=heard, study=plan, pooled=list(divided.pooled) if divided else [])
+    return Result(
+        **tables,
+        responses=everyone,
+        heard=heard,
+        study=plan,
+        pooled=list(divided.pooled) if divided else [],
+        notes=divided.notes if divided else (),
+    )
 
 
 def _from_models(

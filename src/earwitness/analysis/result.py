@@ -44,6 +44,8 @@ class Result(Tables):
         How a user's table was read and divided.
     pooled : sequence of str
         The columns of that table that vary and were pooled over.
+    notes : sequence of str
+        How ids that recur were taken.
 
     Examples
     --------
@@ -56,6 +58,7 @@ class Result(Tables):
     heard: Heard
     study: StudyFile
     pooled: Sequence[str]
+    notes: Sequence[str]
 
     @property
     def experiments(self) -> list[Experiment]:

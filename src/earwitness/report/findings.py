@@ -236,4 +236,4 @@ def _reading(result: Result) -> Iterator[str]:
         )
         if result.pooled:
             yield f"Trials are pooled over {listed(result.pooled, 12)}; --by separates them."
-        yield from reading.notes
+        yield from [*reading.notes, *result.notes]

@@ -129,6 +129,11 @@ def check_scales(targets: pd.Series, responses: pd.Series, coding: Coding) -> No
     sides = np.sin(np.radians([target[single, 0], response[single, 0]]))
     if single.sum() < 6 or np.ptp(sides, axis=1).min() < 1e-9:
         return
+    if np.corrcoef(sides)[0, 1] < -0.6 and single.sum() >= 20:
+        raise InputError(
+            "The responses run opposite to the targets, so the two columns probably count positive to different "
+            f"sides; negate one, {_AS_DEGREES} if listeners really did answer so."
+        )
     on_slider = response[single, 0] % 360
     left = target[single, 0] <= (-5 if np.median(on_slider) > 30 and np.nanmin(target) > -30 else -30)
     follows = pd.Series(target[single, 0]).rank().corr(pd.Series(on_slider).rank()) > 0.5
@@ -137,9 +142,4 @@ def check_scales(targets: pd.Series, responses: pd.Series, coding: Coding) -> No
             f"The targets span {np.nanmin(target):g} to {np.nanmax(target):g} but the responses lie to the right "
             "whatever the target; declare a slider's ends like --slider 0=-90,100=90, "
             f"{_AS_DEGREES}."
-        )
-    if np.corrcoef(sides)[0, 1] < -0.6 and single.sum() >= 20:
-        raise InputError(
-            "The responses run opposite to the targets, so the two columns probably count positive to different "
-            f"sides; negate one, {_AS_DEGREES} if listeners really did answer so."
         )

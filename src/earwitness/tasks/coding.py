@@ -174,7 +174,7 @@ def read_labels(target: pd.Series, response: pd.Series, coding: Coding) -> list[
 def check_not_go(targets: pd.Series, responses: pd.Series) -> None:
     """With two targets and one key, the blanks are answers. As misses they would leave only hits and false alarms."""
     options, keys = (set(each.unique()) - {""} for each in (targets, responses))
-    if len(options) == 2 and len(keys) == 1 and (responses[targets != ""] == "").mean() > 0.1:
+    if len(options) == 2 and len(keys) == 1 and (responses[targets != ""] == "").sum() > max(1, len(targets) / 10):
         go = min(keys) if keys <= options else f"and the target that calls for it, {' or '.join(sorted(options))}"
         raise InputError(
             f"The only key is '{min(keys)}', as in a go/no-go task, where holding back is an answer; add --go {go}."

@@ -129,7 +129,9 @@ def pooling_notes(divided: Divided) -> list[str]:
         f"Pooled over '{name}' ({listed(each or '(blank)' for each in levels)}); --by '{name}' would split it."
         for name, levels in divided.pooled.items()
     ]
-    return notes[:12] + [f"Also pooled over {listed(list(divided.pooled)[12:], 12)}."] * (len(notes) > 12)
+    return [*divided.notes, *notes[:12]] + [f"Also pooled over {listed(list(divided.pooled)[12:], 12)}."] * (
+        len(notes) > 12
+    )
 
 
 def _figures(measures: pd.DataFrame) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """The factors of a user's study: the columns that the user names, and those called `condition` or `group`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,9 @@ from earwitness.trials.study_file import StudyFile
 MAX_CELLS = 200
 #: A column that sets the stimulus is a factor if it has no more levels than this, and is not each listener's own.
 MOST_LEVELS = 12
-_SEPARATE_PEOPLE = ("experiment", "study", "group", "cohort", "site", "lab")
+_SEPARATE_PEOPLE = ("group", "cohort", "site", "lab")
+#: One person can sit several of these.
+_SITTINGS = ("experiment", "study")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Divided:
     trials: pd.DataFrame
     cells: pd.DataFrame
     pooled: dict[str, list[str]]
+    notes: Sequence[str] = ()
 
     @property
     def factors(self) -> list[str]:
@@ -60,6 +63,13 @@ def usual_factors(trials: pd.DataFrame) -> list[str]:
 
 def _is_personal(trials: pd.DataFrame, name: str) -> bool:
     return trials.groupby("listener")[name].nunique().max() == 1 == trials.groupby(name)["listener"].nunique().max()
+
+
+def _numbered_afresh(listener: pd.Series, group: pd.Series) -> bool:
+    """Whether the ids count up within each group, and so are not those of one register of people."""
+    ids = pd.DataFrame({"id": listener, "group": group}).drop_duplicates()
+    numbers = to_numbers(ids["id"].str.extract(r"(\d+)\D*$")[0].fillna("")).groupby(ids["group"])
+    return bool((numbers.max() - numbers.min() < 2 * numbers.size()).all())
 
 
 def divide(trials: pd.DataFrame, study: StudyFile, named: Sequence[str] = (), split: bool = True) -> Divided:
@@ -98,17 +108,19 @@ def divide(trials: pd.DataFrame, study: StudyFile, named: Sequence[str] = (), sp
         )
         * split
     )
-    listener = trials["listener"]
-    for name in dict.fromkeys(
-        [*between, *(n for n in varying.index if name_key(n) in _SEPARATE_PEOPLE and n not in within)]
-    ):
+    listener, notes = trials["listener"], []
+    usual = [name for name in varying.index if name_key(name) in _SEPARATE_PEOPLE + _SITTINGS and name not in within]
+    for name in dict.fromkeys([*between, *usual]):
         if (group := levels(trials[name])).groupby(listener).nunique().max() > 1:
-            listener = group + "/" + listener
+            apart = name in between or name_key(name) in _SEPARATE_PEOPLE or _numbered_afresh(trials["listener"], group)
+            listener = group + "/" + listener if apart else listener
+            taken, other = ("different people", "within") if apart else ("the same people", "between")
+            notes += [f"Ids that recur across '{name}' are {taken}; --{other} says otherwise."] * (name not in between)
     pooled = {
         name: sorted(map(label, trials[name].drop_duplicates().head(MAX_CELLS + 1)))
         for name in varying.index.drop(factors, errors="ignore")
     }
-    return _with_cells(trials.assign(listener=listener), factors, pooled)
+    return replace(_with_cells(trials.assign(listener=listener), factors, pooled), notes=notes)
 
 
 def _with_cells(trials: pd.DataFrame, factors: list[str], pooled: dict[str, list[str]]) -> Divided:
