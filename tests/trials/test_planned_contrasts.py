@@ -140,3 +140,57 @@ def test_the_opposite_sign_is_said_only_of_an_effect_that_people_show(costs, opp
 
     findings = ew.compare(humans=trials(costs), responses=trials([-3, -3.2, -2.9, -3.1])).findings
     assert any("opposite sign" in each for each in findings) == opposite
+
+
+def staircases(seed, thresholds=(-40, -19), deaf=False):
+    rng, rows = np.random.default_rng(seed), []
+    for listener, (condition, threshold) in ew.crossed(a=range(4), b=list(enumerate(thresholds))).to_numpy():
+        level, run = threshold + 10, 0
+        for _ in range(80):
+            side, right = (
+                rng.integers(2),
+                rng.random() < 0.5 + 0.49 * stats.norm.cdf((level - threshold) / 4) * (not deaf),
+            )
+            rows.append((listener, "ab"[condition], level, "lr"[side], "lr"[side if right else 1 - side]))
+            level, run = (level + 2, 0) if not right else (level - 2, 0) if run else (level, 1)
+    return pd.DataFrame(rows, columns=["listener", "condition", "level", "target", "response"])
+
+
+def test_a_threshold_that_is_only_a_bound_shows_no_effect():
+    people = staircases(0)
+    guessed = people.assign(response=np.random.default_rng(1).choice(["l", "r"], len(people)))
+    result = ew.compare(humans=people, responses=guessed)
+    found = result.contrasts.query("model == 'responses'").set_index("contrast")
+    assert found["verdict"].tolist() == ["no verdict", "different", "different"]
+    assert not any("shows the effect" in each for each in result.findings)
+
+
+def test_other_staircases_are_compared_by_threshold_and_have_no_slope_on_level():
+    found = contrasts(staircases(0), responses=staircases(1)).query("model == 'responses'")
+    assert found.at["condition: b - a", "model_effect"] == pytest.approx(21, abs=2) and len(found) == 3
+    with pytest.raises(ew.InputError, match="compare thresholds"):
+        contrasts(staircases(0), "slope level")
+
+
+def test_responses_need_peoples_targets_in_each_condition():
+    people = errors_of(two_by_two().query("snr == 0"))
+    with pytest.raises(ew.InputError, match="40 in device=open"):
+        ew.compare(humans=people, responses=people.query("device != 'open' or target_azimuth != 40"), by="device")
+
+
+def test_the_signal_of_a_detection_task_is_never_guessed():
+    table = pd.concat([detection(80, 20, cue="off"), detection(90, 20, cue="on")]).replace({"yes": "go", "no": "nogo"})
+    table = table.add_suffix("_choice").rename(columns={"cue_choice": "cue"})
+    assert "hit_rate" not in ew.describe(table)
+    with pytest.raises(ew.InputError, match="which choice is the signal"):
+        contrasts(table, "hit_rate of cue: on - off")
+    found = contrasts(table, "h = hit_rate of cue: on - off", labels="go=yes,nogo=no")
+    assert found.at["h", "human_effect"] == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_slope_runs_only_along_its_own_axis_and_a_level_may_be_called_x():
+    table = errors_of(two_by_two()).replace({"open": "x", "muffs": "y"})
+    with pytest.raises(ew.InputError, match="along eccentricity"):
+        contrasts(table, "scatter of slope eccentricity")
+    found = contrasts(table, "a = device: x - y x snr: 0 - 20", "b = device: y - x x snr: 0 - 20")["human_effect"]
+    assert found["a"] == pytest.approx(-found["b"]) and found["b"] > 1

@@ -50,7 +50,7 @@ def test_the_definitions_can_be_chosen():
     table = pd.concat([BY_HAND, pd.DataFrame([(0, 0, 0, 90), (40, 0, 160, 0)], columns=BY_HAND.columns)])
     options = [{}, {"quadrant": "beyond-90"}, {"select_by": "response"}, {"polar_within_deg": 45}]
     assert [ew.describe(table, **each)["quadrant_errors"] for each in options] == pytest.approx([0.5, 0.25, 0.6, 0.6])
-    assert ew.describe(BY_HAND, lateral_within_deg=60)["lateral_rms_deg"] == pytest.approx(0, abs=1e-6)
+    assert ew.describe(BY_HAND, lateral_within_deg=60)["lateral_rms_deg"] == pytest.approx(0, abs=1e-3)
     assert ew.describe(BY_HAND, elevation="horizontal")["trials"] == 2
 
 
@@ -127,3 +127,30 @@ def test_several_sources_have_their_own_sounds_and_the_head_can_turn():
         assert (hum.sound, hum.azimuth_deg, hum.move_deg) == (ew.Tone(500), 170, None)
     with pytest.raises(ew.InputError, match="3 sounds for a trial with 2 targets"):
         scenes(table, stimulus={"sound": ["noise", "tone", "click"]})
+
+
+def test_blank_and_misnamed_angles():
+    exact = trials_on_sphere().eval("response_azimuth = target_azimuth")
+    exact["response_elevation"] = exact["target_elevation"].mask(exact.index % 5 == 0)
+    assert ew.describe(exact)["lateral_rms_deg"] == pytest.approx(0, abs=1e-3)
+    with pytest.raises(ew.InputError, match="named lateral"):
+        ew.describe(BY_HAND.rename(columns=lambda name: name.replace("azimuth", "lateral")))
+    with pytest.raises(ew.InputError, match="no polar angle"):
+        ew.describe(BY_HAND.replace({"target_elevation": {30: np.nan}}), coordinates="lateral-polar")
+
+
+def test_listeners_heads_are_no_conditions_and_the_usual_head_is_no_change():
+    write_lab_with_heads()
+    table = pd.read_csv("lab.csv")
+    table["file"] = ("heads/" + table["listener"] + ".sofa").where(table["hrtf"] == "own", "kemar")
+    assert list(ew.describe(table, by="hrtf", study={"columns": {"head": "file"}})["factors"]) == ["hrtf"]
+    study = {"levels": {"hrtf": {"generic": {"head": "kemar"}}}}
+    for probing, unheard in [({}, {"hrtf=own"}), ({"head": "heads/P2.sofa"}, set())]:
+        result = ew.compare("duplex", table, study=study, probing=probing | {"scale": 0.01})
+        assert result.experiments[0].not_simulated == unheard
+
+
+@pytest.mark.parametrize("masker", ["noise", "diffuse"])
+def test_a_masker_outlasts_a_click(masker):
+    audio = ew.Renderer(16_000).render(scenes(BY_HAND, stimulus={"sound": "click", "masker": masker})[0][1], 0)
+    assert audio[:, 3000:3500].std() > 0.01

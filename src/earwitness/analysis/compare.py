@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from earwitness._io.errors import InputError, refuse_given, unknown_name
-from earwitness._io.files import PathLike
+from earwitness._io.files import PathLike, as_list
 from earwitness._io.progress import note
 from earwitness.analysis.comparison import tabulate
 from earwitness.analysis.result import Result
 from earwitness.experiments.battery import ExperimentsLike, load_experiments
+from earwitness.listeners.protocol import Model
 from earwitness.model.loading import ModelLike
 from earwitness.probing.heard import Heard
 from earwitness.probing.probe import probe, sit
@@ -82,7 +83,9 @@ def compare(
     if humans is not None:
         trials = read(humans, plan.reading)
         divided, people = (
-            people_in(load_experiments(experiments), trials, plan) if experiments else own_study(trials, plan)
+            people_in(load_experiments(experiments), trials, plan)
+            if experiments
+            else own_study(trials, plan, _usual_head(heard, probing or {}))
         )
         for text in [*trials.attrs["reading"].not_read, *pooling_notes(divided)]:
             note(text)
@@ -110,6 +113,17 @@ def compare(
         pooled=list(divided.pooled) if divided else [],
         notes=divided.notes if divided else (),
     )
+
+
+def _usual_head(heard: Heard | ModelLike | Sequence[ModelLike] | None, probing: Mapping[str, Any]) -> str | None:
+    models = heard.models if isinstance(heard, Heard) else as_list(heard or ())
+    heads = [
+        probing.get("head"),
+        probing.get("ears"),
+        heard.context.head if isinstance(heard, Heard) and models else None,
+    ]
+    heads += [each.listeners[0].ears for each in models if isinstance(each, Model)]
+    return "kemar" if set(heads) <= {None, "kemar"} else None
 
 
 def _from_models(

@@ -11,6 +11,7 @@ from earwitness.analysis.effects import effect, makes_no_errors
 from earwitness.analysis.individuals import own_effects
 from earwitness.analysis.inference import AT_FLOOR, ATYPICAL, DIFFERENT, INCONCLUSIVE, NO_VERDICT, NOT_SIMULATED
 from earwitness.analysis.within_listener import compare_with_listener
+from earwitness.tasks.choosing import BEYOND_LEVELS
 from earwitness.tasks.measures import Contrast
 from earwitness.tasks.naming import BySound
 from earwitness.tasks.trial_table import scored
@@ -22,6 +23,7 @@ COLUMNS = [
     *("effect_size", "effect_size_ci_low", "effect_size_ci_high", "human_ci_low", "human_ci_high", "human_sd"),
     *("model_ci_low", "model_ci_high", "listeners", "networks", "note", "atypical", "atypical_p", "family"),
 ]
+_BOUNDED = "{} thresholds lie beyond the levels that were played"
 ONE_LISTENER = "this is about one listener only"
 
 
@@ -43,17 +45,32 @@ def model_row(contrast: Contrast, people: Responses, model: Responses, margins: 
         row = dict(compare_with_listener(listener, networks, margin))
     else:
         row = dict(compare_effects(humans, networks, margin, contrast.margin_floor))
+    if whose := _only_bounded(contrast, {"people's": people, "the model's": model}):
+        # A bound that is unlike people shows that the threshold is; no other use of it is safe.
+        if not (contrast.is_level and whose != "people's" and row["verdict"] in (DIFFERENT, ATYPICAL)):
+            return labels | human_side(humans) | {"verdict": NO_VERDICT, "note": _BOUNDED.format(whose)}
+        row["note"] = f"{_BOUNDED.format(whose)}, so this is the least difference"
     if networks.n and makes_no_errors(model, cells):
         row |= {"verdict": AT_FLOOR, "note": "the model makes no errors, so it has no profile to compare"}
     return labels | row
+
+
+def _only_bounded(contrast: Contrast, observers: Mapping[str, Responses]) -> str:
+    """Whose thresholds, in some cell of the contrast, lie beyond the levels for half or more of the listeners."""
+    cells = [term.cell for term in contrast.terms if term.measure.endswith("threshold")]
+    for whose, each in observers.items():
+        beyond = each.measures[(each.measures["measure"] == BEYOND_LEVELS) & each.measures["cell"].isin(cells)]
+        if (beyond.groupby("cell")["value"].mean() >= 0.5).any():
+            return whose
+    return ""
 
 
 def _by_sound(contrast: BySound, people: Responses, model: Responses, margin: float | None) -> dict:
     assert model.trials is not None
     theirs = people.summary["items"] if people.trials is None else scored(people.trials).assign(weight=1)
     ours, given = scored(model.trials), {"margin": margin} if margin else {}
-    if f"response_{contrast.attribute}" not in ours:
-        return {"verdict": NO_VERDICT, "note": "the model has no value for it"}
+    if missing := {f"response_{contrast.attribute}", "item"} - set(ours):
+        return {"verdict": NO_VERDICT, "note": f"the model's trials have no {min(missing)}"}
     if contrast.set:
         theirs, ours = (each[each["set"] == contrast.set] for each in (theirs, ours))
     if contrast.test == "accuracy":
@@ -69,6 +86,8 @@ def people_row(contrast: Contrast, people: Responses) -> dict:
     if len(people.wide) == 1 and humans.n:
         (humans,), note = own_effects(people, contrast).values(), ONE_LISTENER
     row, test = _labels(contrast, people) | human_side(humans) | {"note": note}, inference.mean_test(humans)
+    if whose := _only_bounded(contrast, {"people's": people}):
+        return row | {"verdict": NO_VERDICT, "note": _BOUNDED.format(whose)}
     if contrast.is_level or np.isnan(test.p):
         return row | {
             "verdict": NO_VERDICT,

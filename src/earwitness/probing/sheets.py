@@ -131,6 +131,8 @@ def _write(session: Session, context: Context, sampling_rate: int, folder: Path)
     lines = [
         f"  {c}{' (optional)' * answer.optional}: {answer.instruction()}\n" for c, answer in experiment.answers.items()
     ]
+    if "played_azimuth" in sheet:
+        lines.append("  Give that azimuth as the lateral angle, from the median plane, as target_azimuth is.\n")
     write_text(
         folder / "README.txt",
         f"{experiment.title or experiment.name}\n\n{experiment.protocol}\n\n"

@@ -26,6 +26,8 @@ from earwitness.tasks.thresholds import Psychometric, is_correct
 
 #: The two labels of a table that says only whether each trial was right.
 CORRECT, WRONG = "correct", "wrong"
+#: The measure that is 1 where a threshold lies beyond the levels heard, and so is only a bound.
+BEYOND_LEVELS = "threshold_beyond_levels"
 NO_MODEL_CAN = "a model answers left or right, or yes or no; say with --labels which these are, or use --responses"
 _WORDS = [
     {"left": "left l arrowleft leftarrow", "right": "right r arrowright rightarrow"},
@@ -133,11 +135,17 @@ class Choice(ScoredAnswer):
     def _threshold(self) -> str:
         return "log_threshold" if self.psychometric and self.psychometric.logarithmic else "threshold"
 
+    @property
+    def signal(self) -> str | None:
+        """The option that hits and false alarms are of. Other words do not say which is the signal."""
+        return next((each for each in ("yes", "right") if each in self.options), None)
+
     def measures(self, trials: pd.DataFrame) -> pd.DataFrame:
         correct, keys = is_correct(trials), grouping(trials, "all")
         tables = [means(trials, "all", share_correct=correct, mistakes=~correct)]
         if len(self.options) == 2:
-            tables.append(tidy(detection(trials, max(self.options), keys)))
+            rates = detection(trials, self.signal or self.options[0], keys)
+            tables.append(tidy(rates if self.signal else rates[["d_prime"]]))
         if (form := self.psychometric) and form.tested(trials).any():
             tested = form.tested(trials) if form.guess is None else trials["level"].notna()
             tables.append(means(trials, form.shown(form.sizes(trials).where(tested)), correct_by_level=correct))
@@ -146,7 +154,11 @@ class Choice(ScoredAnswer):
             for key, curve in trials.groupby(keys[:-1]):
                 fit, shares = form.fit_at(curve, np.array(form.drawn_at))
                 threshold, low, high = scale(fit[:3])
-                fits[*key, "all"] = {self._threshold: threshold, f"{self._threshold}_se": (high - low) / 3.92}
+                fits[*key, "all"] = {
+                    self._threshold: threshold,
+                    f"{self._threshold}_se": (high - low) / 3.92,
+                    BEYOND_LEVELS: float(fit.status != "fitted"),
+                }
                 curves |= {
                     (*key, x): {"correct_by_level_fitted": y} for x, y in zip(form.drawn_at, shares, strict=True)
                 }
@@ -165,10 +177,12 @@ class Choice(ScoredAnswer):
         """A staircase holds the share correct constant, so where there is a level, the threshold comes first."""
         threshold = [level_of(self._threshold, "", 0.0)] if self.psychometric else []
         rates = (level_of("hit_rate"), level_of("false_alarm_rate"), level_of("criterion", "", 0.1))
-        return (*threshold, level_of("share_correct"), level_of("d_prime", "", 0.1), *rates)
+        return (*threshold, level_of("share_correct"), level_of("d_prime", "", 0.1), *rates * bool(self.signal))
 
     def planned(self, present: set[str]) -> list[Contrast]:
-        return [each for each in self.summaries()[:-3] if each.name in present]
+        adaptive = self.psychometric and self.psychometric.adaptive
+        usual = (self._threshold,) if adaptive else (self._threshold, "share_correct", "d_prime")
+        return [each for each in self.summaries() if each.name in present and each.name in usual]
 
     def assumptions(self) -> tuple[str, ...]:
         if not (form := self.psychometric):

@@ -53,7 +53,7 @@ class Psychometric:
 
     `guess` is None in a yes-or-no task, where the floor is each curve's own false-alarm rate. `trends` is the
     direction of each cell's curves, for those that are too flat to show their own. Fitted curves are `drawn_at`
-    some levels, and `bins` gather the levels if there are many.
+    some levels, and `bins` gather the levels if there are many. `adaptive` levels followed the answers.
     """
 
     signed: bool
@@ -64,6 +64,7 @@ class Psychometric:
     trends: Mapping[str, float] = field(default_factory=dict, hash=False)
     drawn_at: tuple[float, ...] = ()
     bins: tuple[float, ...] = ()
+    adaptive: bool = False
 
     @classmethod
     def of(cls, trials: pd.DataFrame, coding: Coding, by: Sequence[str]) -> "Psychometric":
@@ -90,6 +91,8 @@ class Psychometric:
         def evenly(count: int) -> tuple[float, ...]:
             return tuple(dict.fromkeys(float(f"{x:.4g}") for x in spread(sizes.min(), sizes.max(), count)))
 
+        visits = sizes.groupby([trials[name] for name in by]).value_counts().groupby(level=list(range(len(by))))
+        form = replace(form, adaptive=bool(((visits.max() > 3 * visits.min()) | (visits.max() == 1)).mean() > 0.5))
         form = replace(form, drawn_at=evenly(25), bins=evenly(12) if sizes.nunique() > 30 else ())
         return replace(form, trends={"": trends.sum() / len(trends) ** 0.5, **trends[trends.abs() > _CLEAR_Z]})
 

@@ -61,8 +61,12 @@ def usual_factors(trials: pd.DataFrame) -> list[str]:
     return [name for name in trials if name_key(name) in ("condition", "group") and trials[name].nunique() > 1]
 
 
-def _is_personal(trials: pd.DataFrame, name: str) -> bool:
-    return trials.groupby("listener")[name].nunique().max() == 1 == trials.groupby(name)["listener"].nunique().max()
+def _is_personal(trials: pd.DataFrame, name: str, setting: str) -> bool:
+    """Whether a column's values belong to listeners, as their heads do, and so are no conditions."""
+    sharing, each_has = trials.groupby(name)["listener"].nunique(), trials.groupby("listener")[name].nunique()
+    if setting in ("head", "ears"):
+        return sharing.min() == 1 < len(each_has)
+    return each_has.max() == 1 == sharing.max()
 
 
 def _numbered_afresh(listener: pd.Series, group: pd.Series) -> bool:
@@ -96,8 +100,8 @@ def divide(trials: pd.DataFrame, study: StudyFile, named: Sequence[str] = (), sp
     varying = sizes[sizes > 1].sort_values(kind="stable")
     settings = [
         name
-        for name in resolve(list(study.columns.values()))
-        if 1 < varying.get(name, 0) <= MOST_LEVELS and not _is_personal(trials, name)
+        for setting, name in zip(study.columns, resolve(list(study.columns.values())), strict=True)
+        if 1 < varying.get(name, 0) <= MOST_LEVELS and not _is_personal(trials, name, setting)
     ]
     listed_ = [name for name in resolve(list(study.levels)) if name != "listener" and name not in used]
     factors = (

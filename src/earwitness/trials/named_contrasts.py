@@ -61,7 +61,7 @@ class Request:
     def parse(cls, text: str, columns: Iterable[str] = ()) -> "Request":
         head, axes, effects = _HEAD.fullmatch(text.strip()), set(AXES) - set(map(name_key, columns)), []
         assert head
-        for each in re.split(r"\s+[x×*]\s+(?=slope\b|[^:]+:)", head["effects"]):
+        for each in re.split(r"(?<![-−:\s])\s+[x×*]\s+(?=slope\b|[^:]+:)", head["effects"]):
             if not (parts := _EFFECT.fullmatch(each)):
                 raise InputError(
                     f"Cannot read the contrast '{text}'; write it like 'device: quest - open' or 'slope snr'."
@@ -111,6 +111,12 @@ def build_contrasts(
         if axis:
             curve = measures[(measures["measure"] == measure.name) & measures["cell"].isin(group.index)]
             weights[axis] = axis.weights(list(curve["condition"].unique()))
+            levels = curve[curve["condition"].isin(list(weights[axis]))].groupby(["cell", "listener"]).size()
+            if (levels == len(weights[axis])).mean() < 0.8:
+                raise InputError(
+                    f"The contrast '{request.name}' needs listeners who all had its values of {axis.factor}, and many "
+                    "did not; select the shared ones with --where, or for staircases compare thresholds."
+                )
             terms = tuple(Term(weight, measure.name, condition) for condition, weight in weights[axis].items())
         terms = tuple(t._replace(weight=t.weight * w, cell=cell) for cell, w in by_cell.items() if w for t in terms)
         built += 1
@@ -123,24 +129,27 @@ def build_contrasts(
 
 def _along_axis(request: Request, answer: ScoredAnswer, summaries: Sequence[Contrast]) -> Contrast:
     """A curve's measure, with the unit and the floor of its overall mean."""
-    curves = [panel.measure for panel in answer.panels() if panel.x_label]
+    curves = [panel.measure for panel in answer.panels() if panel.x_label == answer.panels()[0].x_label]
     if (name := request.measure or curves[0]) not in curves:
-        raise unknown_name("measure", name, curves)
+        raise unknown_name(f"measure along {answer.axis}", name, curves)
     is_angle = "°" in next(panel.y_label for panel in answer.panels() if panel.measure == name)
     overall = {each.name: each for each in summaries}.get("mean_error" if is_angle else f"mean_{name}")
-    return replace(overall or level_of(name), name=name)
+    return replace(overall or level_of(name), name=name, description=level_of(name).description)
 
 
 def _contrast(
     request: Request, measure: Contrast, cell: str, terms: tuple[Term, ...], weights: dict[Effect, dict[str, float]]
 ) -> Contrast:
-    unit, floor, description = measure.unit, measure.margin_floor, f"the {measure.name.replace('_', ' ')}"
-    for number, effect in enumerate(request.effects):
+    unit, floor, parts = measure.unit, measure.margin_floor, []
+    for effect in request.effects:
         levels = list(weights[effect])
         if effect.levels is None:
-            description = f"the slope of {description} on {effect.factor}"
             floor /= float(np.ptp(to_numbers(pd.Series(levels, dtype="str"))))
-            unit = f"{unit} a unit" if unit else ""
-        else:
-            description += f"{', and that' * bool(number)} with {effect.factor} {' minus that with '.join(levels)}"
+            unit = f"{unit} a unit of {effect.factor}" if unit else ""
+        parts.append(f"{effect.factor} ({'its slope' if effect.levels is None else ' minus '.join(levels)})")
+    description = f"the interaction of {' and '.join(parts)} in {measure.description}"
+    if len(parts) == 1 and effect.levels is None:
+        description = f"the slope of {measure.description} on {effect.factor}"
+    elif len(parts) == 1:
+        description = f"{measure.description} with {effect.factor} {' minus that with '.join(levels)}"
     return Contrast(in_cell(request.name, cell), in_cell(description, cell), terms, unit, floor, family=request.family)

@@ -14,6 +14,7 @@ from earwitness.tasks.pointing import MOST_OPTIONS
 from earwitness.tasks.sphere import PointOnSphere
 from earwitness.tasks.trial_table import as_tuples, label
 from earwitness.trials.design import Divided, cells_like
+from earwitness.trials.named_contrasts import in_cell
 from earwitness.trials.own_study import trials_of
 from earwitness.trials.responses import FROM_TABLE, RESERVED_NAMES, Observer, Responses, from_table, null_responses
 
@@ -59,20 +60,27 @@ def _held_to(people: pd.DataFrame, rows: pd.DataFrame, answer: ScoredAnswer) -> 
     if isinstance(answer, Choice) and (form := answer.psychometric):
         if "level" not in rows or rows["level"].dtype.kind != "f":
             raise InputError("The responses have no level, and a model must hear the levels that people heard.")
-        low, high = form.sizes(people).quantile([0.05, 0.95])
-        if not (form.sizes(rows).min() <= low and form.sizes(rows).max() >= high):
-            raise InputError(f"The responses must span the levels that people heard, from {low:g} to {high:g}.")
-        keys["levels"] = lambda table: _as_text(form.sizes(table).dropna().to_frame()).reindex(table.index)
+        for cell, theirs in form.sizes(people).groupby(people["cell"]):
+            (low, high), ours = theirs.quantile([0.2, 0.8]), form.sizes(rows)[rows["cell"] == cell]
+            if len(ours) and not (ours.min() <= low and ours.max() >= high):
+                raise InputError(
+                    f"The responses must span the levels that people heard, {in_cell(f'{low:g} to {high:g}', cell)}."
+                )
+        if not form.adaptive:  # no two staircases visit the same levels, and only their thresholds are compared
+            keys["levels"] = lambda table: _as_text(form.sizes(table).dropna().to_frame()).reindex(table.index)
     for what, key in keys.items():
-        theirs, ours = key(people).dropna().unique(), key(rows)
-        if what != "conditions" and len(theirs) > 2 * MOST_OPTIONS:
-            continue
-        if what != "conditions" and (absent := sorted(set(theirs) - set(ours.unique()))):
-            raise InputError(
-                f"The responses lack {what} that people had ({listed(absent)}); add them, or leave them out for both "
-                "with --where."
-            )
-        if (extra := ~ours.isin(theirs) & (ours.notna() | (what == "conditions"))).any():
+        theirs, ours = key(people), key(rows)
+        if what != "conditions":
+            if theirs.nunique() > 2 * MOST_OPTIONS:
+                continue
+            if people["cell"].nunique() > 1:
+                theirs, ours = theirs + " in " + people["cell"], ours + " in " + rows["cell"]
+            if absent := sorted(set(theirs[people["cell"].isin(rows["cell"])].dropna().unique()) - set(ours.unique())):
+                raise InputError(
+                    f"The responses lack {what} that people had ({listed(absent)}); add them, or leave them out for "
+                    "both with --where."
+                )
+        if (extra := ~ours.isin(theirs.dropna().unique()) & (ours.notna() | (what == "conditions"))).any():
             caveats.append(f"{extra.sum():,} of its trials, at {what} that people did not have, are left out")
             rows = rows[~extra]
     return rows, caveats

@@ -41,7 +41,7 @@ def _not_simulated(rows: pd.DataFrame) -> frozenset[str]:
         targets = part.get("target_azimuth", pd.Series([0.0]))
         places = padded(targets)
         traits[cell] = (
-            set(part["stimulus_number"].unique()),
+            set(part["_audio"].unique()),
             set(source_counts(targets).tolist()),
             set(part["target_category"].unique()) if "response_category" in part else {""},
             set(np.unique(places[np.isfinite(places)].round(-1))) or {0},

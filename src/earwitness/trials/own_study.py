@@ -27,8 +27,13 @@ from earwitness.trials.stimuli import stimuli_of
 from earwitness.trials.study_file import StudyFile, declared
 
 
-def own_study(trials: pd.DataFrame, study: StudyFile) -> tuple[Divided, list[Responses]]:
-    """People's responses for each kind of answer in trials that `read_trials` gave, each with its experiment."""
+def own_study(
+    trials: pd.DataFrame, study: StudyFile, usual_head: str | None = "kemar"
+) -> tuple[Divided, list[Responses]]:
+    """People's responses for each kind of answer in trials that `read_trials` gave, each with its experiment.
+
+    `usual_head` is the head and ears that the models have where the study sets none, if that is known.
+    """
     reading: Reading = trials.attrs["reading"]
     requests = [
         Request.parse(text, trials.columns.difference(list(reading.columns))) for text in study.design.contrasts
@@ -44,12 +49,17 @@ def own_study(trials: pd.DataFrame, study: StudyFile) -> tuple[Divided, list[Res
     requests = [replace(each, effects=tuple(map(located, each.effects))) for each in requests]
     divided = divide(trials, study, [e.factor for request in requests for e in request.effects if not e.is_axis])
     numbers, stimuli, explicit = stimuli_of(trials, study)
-    table = divided.trials.assign(stimulus_number=numbers, _explicit=explicit)
+    audio = pd.factorize(pd.Series([each.as_heard(usual_head) for each in stimuli]))[0]
+    table = divided.trials.assign(stimulus_number=numbers, _explicit=explicit, _audio=audio[numbers])
     times = [level_of("response_time", "", 0.0)] * ("response_time" in reading.columns)
     answers = {answer: [*answer.summaries(), *times] for answer in _answers(table, study, reading)}
     for request in (each for each in requests if not any(each.applies(*pair) for pair in answers.items())):
         for axis in (each.factor for each in request.effects if each.is_axis):
             raise InputError(f"The contrast '{request.name}' needs a study that varies {axis}.")
+        if request.measure in ("hit_rate", "false_alarm_rate", "criterion") and "response_choice" in table:
+            raise InputError(
+                f"For the {request.measure}, say which choice is the signal, like --labels go=yes,stay=no."
+            )
         raise unknown_name(
             "measure", request.measure, [each.name for summaries in answers.values() for each in summaries]
         )

@@ -28,7 +28,7 @@ from earwitness.tasks.trial_table import ANSWERED, FORMAT_VERSION, MISSED, NOTHI
 from earwitness.trials import filters
 from earwitness.trials.copies import check_copies
 from earwitness.trials.listeners import read_listeners
-from earwitness.trials.roles import ANSWERS, PAIRS, assign_roles, is_polar, named_roles
+from earwitness.trials.roles import ANSWERS, PAIRS, assign_roles, is_lateral, is_polar, named_roles
 from earwitness.trials.rows import FILE, MAX_TRIALS, SHEET, Reading, Source, load_parts
 from earwitness.trials.study_file import ReadingOptions, declared, load_study
 
@@ -322,6 +322,12 @@ def _directions(cells: Mapping[str, pd.Series], reading: Reading) -> dict[str, p
         if not all(polar):
             raise InputError("Only one of the targets and the responses is named polar; give both in the same angles.")
         reading.options = reading.options.model_copy(update={"coordinates": "lateral-polar"})
+    lateral = [each.name for role, each in cells.items() if role.endswith("azimuth") and is_lateral(str(each.name))]
+    if lateral and polar and not reading.options.coordinates:
+        raise InputError(
+            f"'{lateral[0]}' is named lateral, but stands beside an elevation; declare --coordinates lateral-polar, or "
+            "--coordinates azimuth-elevation. Lateral angles with elevations must be turned into one of those first."
+        )
     options, found = reading.options, {}
     raised = any(elevation for _, elevation in options.layout.values())
     for side in (side for side in ("target", "response") if f"{side}_azimuth" in cells):
@@ -332,6 +338,8 @@ def _directions(cells: Mapping[str, pd.Series], reading: Reading) -> dict[str, p
             coding = options if heights is azimuth else options.model_copy(update={"layout": {}})
             found[f"{side}_elevation"] = azimuths.read_angles(heights, coding, side == "target", elevation=True)
             if options.coordinates == "lateral-polar" and heights is not azimuth:
+                if side == "target" and (blank := is_empty(found["target_elevation"])).any():
+                    raise refusal(heights, blank, "is no polar angle; fill it in, or leave the row out with --where")
                 found |= _from_lateral_polar(found[f"{side}_azimuth"], found[f"{side}_elevation"], side)
     if "response_azimuth" in found:
         azimuths.check_scales(found["target_azimuth"], found["response_azimuth"], options)
@@ -341,6 +349,11 @@ def _directions(cells: Mapping[str, pd.Series], reading: Reading) -> dict[str, p
         gaps := int((is_empty(found["response_elevation"]) > is_empty(found["response_azimuth"])).sum())
     ):
         reading.notes.append(f"{gaps:,} responses have no elevation, and count only in the lateral measures.")
+        if all(each.dtype != object for each in found.values()):  # the lateral angle is that at the target's height
+            heard = Directions(found["response_azimuth"], found.get("target_elevation", pd.Series(0.0)).fillna(0))
+            found["response_azimuth"] = found["response_azimuth"].mask(
+                found["response_elevation"].isna(), heard.in_plane_deg
+            )
     given: str = "loudspeaker labels" if options.layout else options.units or "degrees"
     given += " of lateral and polar angle" * (options.coordinates == "lateral-polar")
     reading.notes.append(f"Directions are read as {given}, with 0 ahead and positive to the {options.positive}.")

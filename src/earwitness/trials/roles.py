@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 
 import pandas as pd
 
@@ -93,10 +93,12 @@ def is_doubtful_listener(name: str) -> bool:
     return _claim(name) == ("listener", 2)
 
 
-def is_polar(name: str) -> bool:
-    """Whether a column's whole name says that it holds polar angles."""
+def _names_angle(words: str, name: str) -> bool:
     side = f"({'|'.join(_SIDES.values())})?"
-    return bool(re.fullmatch(f"{side}(polar(angle)?|pol){side}{_UNIT}?", name_key(name)))
+    return bool(re.fullmatch(f"{side}({words}){side}{_UNIT}?", name_key(name)))
+
+
+is_polar, is_lateral = (partial(_names_angle, words) for words in ("polar(angle)?|pol", "lateral(angle)?|lat"))
 
 
 def find_column(names: Iterable[str], name: str, what: str = "column") -> str:

@@ -80,6 +80,13 @@ def _refuse_unheard(study: StudyFile, stimuli: list[Stimulus], trials: pd.DataFr
     maskers = {each.masker for each in stimuli} - {"none"}
     others = any(other.azimuth_deg is not None for each in stimuli for other in each.others.values())
     placed = "target_azimuth" in trials or bool({"azimuth_deg", "shift_deg"} & study.settings)
+    for name in {name for each in stimuli for name in each.others}:
+        same = [each.others[name] for each in stimuli if name in each.others]
+        kinds, own = {each.sound[0] for each in same}, set().union(*(each.model_fields_set for each in same))
+        unused = set() if "tone" in kinds else {"frequency_hz"}
+        unused |= set() if "noise" in kinds else {"low_hz", "high_hz", "slope_db_per_octave"}
+        unused |= set() if any(each.azimuth_deg is not None for each in same) else {"elevation_deg"}
+        refuse_given(f"it does not change the sound or place of '{name}'", **dict.fromkeys(own & unused, True))
     for heard, reason, names in [
         ("tone" in sounds, "no sound is a tone", "frequency_hz"),
         ("noise" in sounds, "no sound is a noise", "low_hz high_hz slope_db_per_octave"),

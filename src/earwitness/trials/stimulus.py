@@ -111,6 +111,11 @@ class Stimulus(Sound):
     head_turn_deg: Annotated[tuple[float, ...], BeforeValidator(lambda v: v if np.ndim(v) else (0, v))] = (0.0, 0.0)
     room: Room | None = None
 
+    def as_heard(self, usual_head: str | None) -> str:
+        """The same for stimuli that differ only in whether they name a head that would be heard through anyway."""
+        heads = {"head": self.head or self.ears or usual_head, "ears": self.ears or usual_head}
+        return self.model_copy(update=heads).model_dump_json()
+
     def scene(
         self, places: list[Place], recordings: list[Path] | None = None, sign: int | None = None, present: bool = True
     ) -> Scene:
@@ -135,6 +140,8 @@ class Stimulus(Sound):
         if self.masker not in ("none", "diffuse"):
             masker = PINK if self.masker == "noise" else Recording(Path(self.masker))
             lasting = [Source(masker, self.masker_azimuth_deg, max(map(_end_s, sources)), level_db=masker_db)]
+        elif self.masker == "diffuse" and "click" in names:  # the field lasts as long as the scene
+            lasting = [Source(PINK, sources[0].azimuth_deg, max(map(_end_s, sources)), level_db=-200)]
         others = [each.source(each.sound[0], (each.azimuth_deg, each.elevation_deg)) for each in self.others.values()]
         diffuse_db, turn = masker_db if self.masker == "diffuse" else None, self.head_turn_deg
         return Scene(
@@ -143,5 +150,7 @@ class Stimulus(Sound):
 
 
 def _end_s(source: Source) -> float:
-    whole = audio_duration_s(Path(source.sound.path)) if isinstance(source.sound, Recording) else 1e-3
-    return source.onset_s + source.bursts * (source.duration_s or whole) + (source.bursts - 1) * source.gap_s
+    """When a masker may stop: with its target, or as long after a click as a noise would last."""
+    whole = audio_duration_s(Path(source.sound.path)) if isinstance(source.sound, Recording) else 0
+    train_s = source.bursts * (source.duration_s or whole) + (source.bursts - 1) * source.gap_s
+    return source.onset_s + train_s + _SYNTHETIC_S * isinstance(source.sound, Click)
