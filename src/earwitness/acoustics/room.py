@@ -1,7 +1,7 @@
 """Shoebox rooms: image sources for the early reflections, and a diffuse tail after them."""
 
 from functools import lru_cache
-from typing import Annotated, Protocol, Self
+from typing import Annotated, Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,7 +50,7 @@ class Room(Settings):
 
     Raises
     ------
-    ValueError
+    InputError
         If a value is out of range, or sources would lie outside the room.
 
     Examples
@@ -64,6 +64,11 @@ class Room(Settings):
     distance_m: Metres = 1.4
     position: tuple[float, float, float] = (0.45, 0.47, 0.45)
     facing_deg: float = 0.0
+
+    def __new__(cls, **given: Any) -> Self:
+        if given:  # not in __init__, which pydantic would also call for a study file's room, and so lose its place
+            cls.checked(given, "a Room")
+        return super().__new__(cls)
 
     @model_validator(mode="after")
     def _sources_fit(self) -> Self:
