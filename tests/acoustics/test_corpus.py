@@ -50,6 +50,33 @@ def test_a_recording_in_two_splits_is_refused(folder):
         load_corpus(folder)
 
 
+def write_manifest(folder, header, *rows):
+    files = sorted((folder / "car").iterdir())
+    lines = [f"car/{file.name};{row}" for file, row in zip(files, rows, strict=False)]
+    (folder / "manifest.csv").write_text("\n".join([f"path;{header}", *lines]))
+
+
+@pytest.mark.parametrize("other", ["101.0", "101,00", "0101", "101."])
+def test_a_recording_is_the_same_however_its_number_is_written(folder, other):
+    write_manifest(folder, "category;recording;split", "car;101;train", f"car;{other};eval")
+    with pytest.raises(ew.InputError, match="same recording"):
+        load_corpus(folder)
+
+
+def test_labels_that_are_spelt_in_two_ways_are_one(folder):
+    write_manifest(folder, "category;kind;recording", "dog;bark;Anna", "Dog.;bark.;anna.", "dog.;;", "dog;;")
+    clips = load_corpus(folder).clips
+    assert set(clips["category"]) == {"dog"} and clips["kind"].tolist() == ["bark", "bark", "dog", "dog"]
+    assert clips["recording"].factorize()[0].tolist() == [0, 0, 1, 2]
+
+
+def test_labels_that_differ_keep_the_users_spelling(folder):
+    names = ["1.1", "1.10", "101.0", "1010", "007", "12345678901234567890", "12345678901234567891", "Take 1."]
+    write_manifest(folder, "category;recording", *(f"misc.;{name}" for name in names))
+    clips = load_corpus(folder).clips
+    assert clips["recording"].tolist() == names and set(clips["category"]) == {"misc."}
+
+
 def test_an_empty_category_is_named(folder):
     (folder / "rain").mkdir()
     with pytest.raises(ew.InputError, match="rain"):

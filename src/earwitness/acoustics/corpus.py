@@ -69,6 +69,7 @@ def load_corpus(source: PathLike | None = None) -> Corpus:
     clips = clips.sort_values("path", ignore_index=True)
     clips["kind"] = clips["kind"].where(clips["kind"] != "", clips["category"])
     if root not in known.values():
+        clips = clips.assign(**{name: _spelt_alike(clips[name]) for name in ("category", "kind", "recording")})
         clips["recording"] = _recordings(clips, root)
     return Corpus(root.resolve().name if own_folder else name, root, _with_splits(clips, name))
 
@@ -101,6 +102,15 @@ def _from_subfolders(root: Path) -> pd.DataFrame:
     if not rows:
         raise InputError(f"'{root}' has neither a manifest.csv nor one subfolder of sounds for each category.")
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _spelt_alike(labels: pd.Series) -> pd.Series:
+    """One spelling for labels that differ only in case, by a closing full stop, or in how a whole number is written.
+
+    It is one of the user's own, so a corpus that is spelt consistently keeps its splits and its hash.
+    """
+    plain = labels.str.casefold().str.replace(r"(.)\.$", r"\1", regex=True)
+    return labels.groupby(plain.str.replace(r"^0*(\d+)([.,]0+)?$", r"\1", regex=True)).transform("min")
 
 
 def _recordings(clips: pd.DataFrame, root: Path) -> pd.Series:
