@@ -115,3 +115,17 @@ def test_a_trained_networks_branches_part(one_network):
     decoded = ew.decode(one_network, scenes=300).set_index("layer")
     assert decoded.loc["where3", "azimuth_error_deg"] < decoded.loc["what", "azimuth_error_deg"]
     assert (ew.tuning(one_network, repeats=4).query("layer == 'where3'")["shape"] != "untuned").mean() > 0.5
+
+
+@pytest.mark.parametrize("size", [0, 1, 30.5, "30", 10**9])
+def test_looking_inside_has_limits_of_size(size):
+    with pytest.raises(ew.InputError, match="repeats must be a whole number from 2 to 500"):
+        ew.tuning("reference", repeats=size)
+    with pytest.raises(ew.InputError, match="scenes must be a whole number from 20 to 10,000"):
+        ew.decode("reference", scenes=size)
+
+
+def test_decoding_needs_a_recording_for_each_fold():
+    recordings = np.arange(40) % 4
+    with pytest.raises(ew.InputError, match="needs 5 recordings or more, but played 4"):
+        decoding_scores(np.eye(40), np.arange(40.0), recordings % 2, recordings)

@@ -1,6 +1,7 @@
 """Looking inside a network: activations, tuning to azimuth, and what each layer can be decoded for."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,7 +24,13 @@ if TYPE_CHECKING:
     from earwitness.model.listener import NetworkListener
 
 _BATCH = 128
+_MOST_REPEATS, _MOST_SCENES = 500, 10_000  # all the audio is held at once
 _AZIMUTHS_DEG = space.steps(-90, 90, 10)
+
+
+def _check_count(name: str, count: int, least: int, most: int) -> None:
+    if not isinstance(count, Integral) or not least <= count <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, but got {count!r}.")
 
 
 def _networks(model: ModelLike) -> list["NetworkListener"]:
@@ -120,7 +127,7 @@ def tuning(model: ModelLike, *, repeats: int = 20, head: PathLike = "kemar", see
     model : str, path or Model
         One of our networks, perhaps lesioned.
     repeats : int, default 20
-        Sounds from each of 19 azimuths.
+        Sounds from each of 19 azimuths, from 2 to 500.
     head : str or path, default "kemar"
     seed : int, default 0
 
@@ -134,7 +141,7 @@ def tuning(model: ModelLike, *, repeats: int = 20, head: PathLike = "kemar", see
     Raises
     ------
     InputError
-        If the model is not one of our networks.
+        If the model is not one of our networks, or `repeats` is out of range.
 
     Examples
     --------
@@ -142,6 +149,7 @@ def tuning(model: ModelLike, *, repeats: int = 20, head: PathLike = "kemar", see
     >>> int((units["layer"] == "shared").sum())
     128
     """
+    _check_count("repeats", repeats, 2, _MOST_REPEATS)  # with one, all variance would seem to be explained
     networks = _networks(model)
     scenes = [Scene((Source(PINK, azimuth, 0.4),)) for azimuth in np.repeat(_AZIMUTHS_DEG, repeats)]
     audio, tables = _rendered(networks[0], scenes, head, seed), []
@@ -168,7 +176,7 @@ def decode(
     model : str, path or Model
         One of our networks, perhaps lesioned.
     scenes : int, default 1500
-        They are fitted and tested in five folds, split by recording.
+        From 20 to 10,000. They are fitted and tested in five folds, split by recording.
     sounds : str or path, optional
         The corpus whose `eval` split is played; by default the full one if fetched, or else the starter set.
     head : str or path, default "kemar"
@@ -183,7 +191,8 @@ def decode(
     Raises
     ------
     InputError
-        If the model is not one of our networks, or the corpus lacks one of its categories.
+        If the model is not one of our networks, `scenes` is out of range, or the corpus lacks one of its categories
+        or has too few recordings for five folds.
 
     Examples
     --------
@@ -191,6 +200,7 @@ def decode(
     >>> scores["layer"].tolist()
     ['left_ear', 'right_ear', 'shared', 'what', 'where1', 'where2', 'where3']
     """
+    _check_count("scenes", scenes, 20, _MOST_SCENES)
     networks, context = _networks(model), make_context(seed, head, sounds)
     clips = context.corpus.split("eval", networks[0].categories)
     sheet = random_sheet(clips, [1] * scenes, _AZIMUTHS_DEG, generator(seed, "decoding"))

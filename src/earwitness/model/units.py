@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from earwitness._io.errors import InputError
+
 _TUNED_ABOVE = 0.5
 _CLEARLY_BETTER = 0.05
 _FOLDS = 5
@@ -23,10 +25,8 @@ def tuning_shapes(responses: np.ndarray, azimuths_deg: np.ndarray) -> pd.DataFra
     is `other` if neither explains 70%.
     """
     curves = responses.mean(axis=1).T
-    repeats, total = responses.shape[1], responses.var(axis=(0, 1), ddof=1)
-    explained = np.where(
-        total > 1e-12, 1 - responses.var(axis=1, ddof=min(1, repeats - 1)).mean(axis=0) / (total + 1e-30), 0
-    )
+    total = responses.var(axis=(0, 1), ddof=1)
+    explained = np.where(total > 1e-12, 1 - responses.var(axis=1, ddof=1).mean(axis=0) / (total + 1e-30), 0)
     sigmoids = [
         np.tanh((azimuths_deg - turn) / width) for turn in range(-45, 46, 5) for width in (3, 6, 12, 24, 48, 96)
     ]
@@ -59,6 +59,9 @@ def decoding_scores(
     from sklearn.model_selection import GroupKFold, cross_val_predict
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
+
+    if (played := len(set(recordings))) < _FOLDS:
+        raise InputError(f"Decoding needs {_FOLDS} recordings or more, but played {played}; use more scenes or sounds.")
 
     def predicted(readout: object, targets: np.ndarray) -> np.ndarray:
         return cross_val_predict(
