@@ -15,10 +15,11 @@ from conftest import ROOT
 
 import earwitness as ew
 from earwitness._io.outputs import is_whole
+from earwitness.model.spectrogram import MelScale
 from earwitness.seld import features, grid, layout, prediction, submissions, training
 from earwitness.seld.ambisonics import convention_of
 from earwitness.seld.annotations import event_rows, read_events, read_submission
-from earwitness.seld.arrays import Array
+from earwitness.seld.arrays import AMBISONIC_AXES, Array
 from earwitness.seld.batches import TURNS, Sequences, turned
 from earwitness.seld.config import TASKS, Decoding, load_config
 from earwitness.seld.decoding import Probabilities, decode, tuned
@@ -80,13 +81,21 @@ def test_synthetic_data_have_the_layout_and_keep_recordings_apart(data):
     assert sources.groupby("recording")["split"].nunique().max() == 1 and sources["split"].nunique() == 5
 
 
+def intensity_direction(heard, low_hz, high_hz):
+    """Where ambisonic `RELATIVE` features point within a band, weighted by power: ahead, right, up."""
+    edges = MelScale(grid.SAMPLING_RATE, 960, RELATIVE.bands, RELATIVE.lowest_hz, RELATIVE.highest_hz).edges_hz
+    widths = (edges[2:] - edges[:-2]) * (edges[1:-1] >= low_hz) * (edges[1:-1] <= high_hz)
+    total = np.einsum("tb,tcb->c", widths * 10 ** (heard[:, 0] * features.DB_PER_UNIT / 10), heard[:, 4:])
+    return total @ AMBISONIC_AXES / np.linalg.norm(total)
+
+
 def test_synthetic_events_come_from_where_their_labels_say(data):
     errors = []
     for path in data.glob("foa_dev/*ov1*"):
         heard = features.extract(features.read_frames(path, 0, 300), RELATIVE, "foa")
         labels = data / "metadata_dev" / f"{path.stem}.csv"
         for _, start, end, azimuth, elevation in read_events(labels, layout.describe(data).classes):
-            pointed = features.intensity_direction(heard[int(start * 50) : int(end * 50)], RELATIVE, 100, 8000)
+            pointed = intensity_direction(heard[int(start * 50) : int(end * 50)], 100, 8000)
             errors.append(grid.distance_deg(pointed, grid.vectors(azimuth, elevation)))
     assert len(errors) > 4 and np.median(errors) < 10
 
@@ -94,7 +103,7 @@ def test_synthetic_events_come_from_where_their_labels_say(data):
 def test_the_features_point_to_the_label_of_the_real_second(shared):
     (path,) = (shared / "seld/tau2019/one_second/foa_dev").iterdir()
     event = features.extract(features.read_frames(path, 18, 32), RELATIVE, "foa")
-    pointed = features.intensity_direction(event, RELATIVE, 500, 8000)
+    pointed = intensity_direction(event, 500, 8000)
     assert grid.distance_deg(pointed, grid.vectors(np.array(-10), np.array(-10))) < 5
 
 

@@ -30,10 +30,6 @@ class Delimited(NamedTuple):
     separator: str
     above: list[Row]
 
-    @property
-    def lines_above(self) -> int:
-        return len(self.above)
-
 
 def name_key(name: object) -> str:
     """A column's name without case, spacing or punctuation: 'Target Az' and 'target_az' agree."""
@@ -114,7 +110,7 @@ def text_rows(text: Delimited, path: Path, is_known: IsKnown) -> Iterator[Row]:
     # The blank line at the end comes out as a row of its own, unless a quote is still open.
     reader = csv.reader(itertools.chain(lines, ["\n"]), delimiter=text.separator, skipinitialspace=True)
     row = header = next(reader)
-    start = first = text.lines_above + 1
+    start = first = len(text.above) + 1
     yield start, header
     needed = max((place for place, name in enumerate(header, 1) if name and is_known(name)), default=len(header))
     line = first + reader.line_num

@@ -121,8 +121,8 @@ def _onset_strength(power: np.ndarray) -> np.ndarray:
 
 
 def _summarise(signal: np.ndarray, frames: int, frame: int) -> Bands:
-    def framed(values: np.ndarray, lag: int = 0, size: int = frame) -> np.ndarray:
-        return values[..., lag : lag + frames * size].reshape(*values.shape[:-1], frames, size)
+    def framed(values: np.ndarray, lag: int = 0) -> np.ndarray:
+        return values[..., lag : lag + frames * frame].reshape(*values.shape[:-1], frames, frame)
 
     def pooled(values: np.ndarray) -> np.ndarray:
         size = values.shape[-1] // frames

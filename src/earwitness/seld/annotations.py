@@ -29,7 +29,7 @@ def read_events(path: Path, classes: Sequence[str]) -> np.ndarray:
         raise InputError(f"'{path}' needs the columns {listed(LABEL_COLUMNS[:5])}, but has {listed(header)}.")
     places, numbers = [names.index(name) for name in _NEEDED], {name.lower(): n for n, name in enumerate(classes)}
     events = []
-    for line, row in enumerate(rows, table.lines_above + 2):
+    for line, row in enumerate(rows, len(table.above) + 2):
         if not "".join(row).strip():
             continue
         try:

@@ -19,7 +19,6 @@ from earwitness.acoustics.signals import fitted_to
 from earwitness.model.spectrogram import MelScale
 from earwitness.seld import grid
 from earwitness.seld.ambisonics import as_n3d, convention_of
-from earwitness.seld.arrays import AMBISONIC_AXES
 from earwitness.seld.config import FeatureConfig
 from earwitness.seld.layout import Format
 
@@ -51,7 +50,8 @@ def read_frames(path: Path, first: int, frames: int, convention: str = "n3d") ->
 
 
 def extract(audio: np.ndarray, config: FeatureConfig, format: Format) -> np.ndarray:
-    scale, frames = _scale(config), audio.shape[1] // _HOP - 1
+    scale = MelScale(grid.SAMPLING_RATE, _HOP, config.bands, config.lowest_hz, config.highest_hz)
+    frames = audio.shape[1] // _HOP - 1
     features = np.empty((frames, config.planes(format), config.bands), np.float32)
     for first in range(0, frames, _FRAMES_AT_ONCE):
         spectra = scale.spectra(audio[:, first * _HOP : (first + _FRAMES_AT_ONCE + 1) * _HOP])
@@ -67,18 +67,6 @@ def extract(audio: np.ndarray, config: FeatureConfig, format: Format) -> np.ndar
             planes.append(scale.pooled((spectra[1:] * spectra[0].conj()).real) / energy)
         features[first : first + _FRAMES_AT_ONCE] = np.concatenate(planes).swapaxes(0, 1)
     return features
-
-
-def intensity_direction(features: np.ndarray, config: FeatureConfig, low_hz: float, high_hz: float) -> np.ndarray:
-    """Where ambisonic `relative` features point within a band, weighted by power: ahead, right, up."""
-    edges = _scale(config).edges_hz
-    widths = (edges[2:] - edges[:-2]) * (edges[1:-1] >= low_hz) * (edges[1:-1] <= high_hz)
-    total = np.einsum("tb,tcb->c", widths * 10 ** (features[:, 0] * DB_PER_UNIT / 10), features[:, 4:])
-    return total @ AMBISONIC_AXES / np.linalg.norm(total)
-
-
-def _scale(config: FeatureConfig) -> MelScale:
-    return MelScale(grid.SAMPLING_RATE, _HOP, config.bands, config.lowest_hz, config.highest_hz)
 
 
 def cached(audio: Mapping[Path, str], frames: int, config: FeatureConfig, format: Format, folder: Path) -> list[Path]:
