@@ -6,6 +6,8 @@ import re
 import sys
 import traceback
 import types
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from earwitness._io.errors import InputError
@@ -52,6 +54,17 @@ def where_it_failed(error: BaseException) -> str:
     return f"{type(error).__name__}: {message} (line {frame.lineno} of {Path(frame.filename).name})"
 
 
+@contextmanager
+def users_code(subject: str, advice: str = "") -> Iterator[None]:
+    """Tell of any failure in the block as the user's to fix. `subject` begins the sentence."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{subject} failed with {where_it_failed(error)}{advice}.") from error
+
+
 def build_from_file(name: str) -> object:
     """Run the file, with its folder on the import path as for a script, and call the function."""
     path, function = _parts(name)
@@ -61,13 +74,9 @@ def build_from_file(name: str) -> object:
     module.__file__, sys.modules[module.__name__] = str(path.absolute()), module
     if str(path.resolve().parent) not in sys.path:
         sys.path.append(str(path.resolve().parent))
-    try:
+    with users_code(f"'{name}'"):
         # Not imported, since cached bytecode misses an edit that is made within a second and keeps the size.
         exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
         if not callable(getattr(module, function, None)):
             raise InputError(f"'{path}' defines no function '{function}'.")
         return getattr(module, function)()
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"'{name}' failed with {where_it_failed(error)}.") from error

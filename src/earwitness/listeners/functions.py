@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from earwitness import space
 from earwitness._io.errors import InputError, unknown_name
-from earwitness._io.plugins import where_it_failed
+from earwitness._io.plugins import users_code
 from earwitness.acoustics.head import Head
 from earwitness.acoustics.renderer import Renderer
 from earwitness.acoustics.scene import LONGEST_S, PINK, Scene, Source
@@ -55,12 +55,8 @@ class FunctionListener(Listener):
     def with_ears(self, head: Head) -> Listener:
         if self._for_ears is None:
             return super().with_ears(head)
-        try:
+        with users_code(f"with_ears of the model '{self.name}'"):
             function = self._for_ears(head)
-        except InputError:
-            raise
-        except Exception as error:
-            raise InputError(f"with_ears of the model '{self.name}' failed with {where_it_failed(error)}.") from error
         if not callable(function):
             raise InputError(f"with_ears of the model '{self.name}' must return a function or a torch module.")
         changed = copy.copy(self)
@@ -77,16 +73,10 @@ class FunctionListener(Listener):
             self._takes_seeds = False
 
     def hear(self, audio: np.ndarray, seeds: np.ndarray) -> Percept:
-        try:
+        given = f"given float32 audio of shape {list(audio.shape)} (batch, ears, samples)"
+        advice = "" if self.window_s else "; if it takes one length only, pass window_s"
+        with users_code(f"The model '{self.name}', {given},", advice):
             parts = {name: _as_array(values) for name, values in self._named(self._call(audio, seeds)).items()}
-        except InputError:
-            raise
-        except Exception as error:
-            advice = "" if self.window_s else "; if it takes one length only, pass window_s"
-            raise InputError(
-                f"The model '{self.name}', given float32 audio of shape {list(audio.shape)} (batch, ears, samples), "
-                f"failed with {where_it_failed(error)}{advice}."
-            ) from error
         if "elevation_deg" not in parts and np.shape(parts.get("azimuth_deg", ())) == (len(audio), 2):
             parts["azimuth_deg"], parts["elevation_deg"] = parts["azimuth_deg"].T
         if "elevation_deg" in parts and "azimuth_deg" not in parts:
