@@ -11,7 +11,7 @@ import pandas as pd
 
 from earwitness._io.delimited import name_key
 from earwitness._io.errors import InputError, UnavailableError, listed, unknown_name
-from earwitness._io.files import PathLike, data_home, sha256, shipped
+from earwitness._io.files import PathLike, as_list, data_home, sha256, shipped
 from earwitness._io.tables import read_table
 from earwitness.acoustics.audio import AUDIO_SUFFIXES
 
@@ -36,7 +36,7 @@ class Corpus:
 
     def split(self, splits: str | Sequence[str], categories: Sequence[str] | None = None) -> pd.DataFrame:
         """The clips of some splits, in which each of the categories must be present."""
-        names = [splits] if isinstance(splits, str) else list(splits)
+        names = as_list(splits)
         clips = self.clips[self.clips["split"].isin(names)]
         for category in categories or ():
             if not (clips["category"] == category).any():

@@ -12,7 +12,7 @@ from earwitness._io.files import PathLike
 from earwitness._io.seeds import generator
 from earwitness.acoustics import movement, signals
 from earwitness.acoustics.audio import file_version
-from earwitness.acoustics.clips import Clip, load_clip
+from earwitness.acoustics.clips import load_clip
 from earwitness.acoustics.head import Head
 from earwitness.acoustics.mixing import mix, transform_length
 from earwitness.acoustics.room import Room, diffuse_spectrum
@@ -52,7 +52,7 @@ class Renderer:
         if not 4000 <= sampling_rate <= 192_000 or sampling_rate % 1:
             raise InputError(f"The sampling rate must be a whole number from 4,000 to 192,000 Hz, not {sampling_rate}.")
         self.sampling_rate, self.head = int(sampling_rate), head
-        self._clip = lru_cache(maxsize=1024)(self._load_clip)
+        self._clip = lru_cache(maxsize=1024)(lambda path, _version: load_clip(path, self.sampling_rate))
         self._response = lru_cache(maxsize=2048)(self._impulse_response)
         self._reflected = lru_cache(maxsize=512)(self._reflections)
         self._transfer = lru_cache(maxsize=512)(self._transfer_function)
@@ -160,9 +160,6 @@ class Renderer:
         else:
             signal = signals.tone(sound.frequency_hz, samples, rate, rng.uniform(0, 2 * np.pi))
         return signals.ramped(signals.at_level(signal, source.level_db), round(source.ramp_s * rate))
-
-    def _load_clip(self, path: Path, _version: object) -> Clip:
-        return load_clip(path, self.sampling_rate)
 
     def _impulse_response(self, head: Head, room: Room | None, azimuth: float | None, elevation: float) -> np.ndarray:
         rate = self.sampling_rate

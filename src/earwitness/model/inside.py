@@ -157,11 +157,8 @@ def tuning(model: ModelLike, *, repeats: int = 20, head: PathLike = "kemar", see
         for layer, means in _layers(network, audio, seed, True).items():
             responses = means.reshape(len(_AZIMUTHS_DEG), repeats, -1)
             curves = pd.DataFrame(responses.mean(axis=1).T, columns=_AZIMUTHS_DEG.astype(int))
-            tables.append(
-                pd.concat([units.tuning_shapes(responses, _AZIMUTHS_DEG), curves], axis=1).assign(
-                    network=network.name, layer=layer
-                )
-            )
+            shapes = units.tuning_shapes(responses, _AZIMUTHS_DEG)
+            tables.append(shapes.join(curves).assign(network=network.name, layer=layer))
     table = pd.concat(tables, ignore_index=True)
     return table[["network", "layer", *table.columns[:-2]]]
 

@@ -61,8 +61,7 @@ class NetworkListener(Listener):
         outputs: dict[str, np.ndarray] = {}
         with ExitStack() as hooks:
             for name, layer in self.network.layers().items():
-                record = partial(_record, outputs, name)
-                hooks.enter_context(layer.register_forward_hook(record))
+                hooks.enter_context(layer.register_forward_hook(partial(_record, outputs, name)))
             self.hear(audio, seeds)
         return {name: outputs[name] for name in self.network.layers()}
 

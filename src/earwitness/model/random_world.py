@@ -139,9 +139,8 @@ class RandomWorld:
                 # The worst noise is for lone sources: among others they could not be heard at all.
                 snr_db = rng.uniform(world.lowest_snr_db + 15 * (count > 1), 15 + 20 * (count > 1))
                 colouring = self._colourings[length][rng.integers(128)] * self._pink[length]
-                colouring *= signals.pascals(level_db - snr_db) / np.sqrt(
-                    np.vdot(colouring, colouring) / len(colouring)
-                )
+                rms = np.sqrt(np.vdot(colouring, colouring) / len(colouring))
+                colouring *= signals.pascals(level_db - snr_db) / rms
                 mix([(colouring, environment.noises[length][rng.integers(_BACKGROUNDS)])], ears)
         return Scenes(spectra, samples, azimuths, clips)
 

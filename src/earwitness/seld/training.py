@@ -14,6 +14,7 @@ import torch
 from earwitness._io.errors import InputError
 from earwitness._io.files import PathLike, sha256, write_text
 from earwitness._io.progress import note
+from earwitness.acoustics.audio import file_version
 from earwitness.model import runs
 from earwitness.model.run_folder import is_empty, locked, pick_device, train_into, write_config
 from earwitness.model.trainer import fast_dtype
@@ -46,10 +47,7 @@ class _Splits:
 
     @cached_property
     def checksums(self) -> dict[Path, str]:
-        return {
-            audio: _checksum(audio.resolve(), audio.stat().st_mtime_ns, audio.stat().st_ctime_ns)
-            for audio, _ in self.recordings
-        }
+        return {audio: _checksum(audio.resolve(), file_version(audio)) for audio, _ in self.recordings}
 
     def features(self, task: Task) -> list[Path]:
         if (kind := self._config.features_for(task)) not in self._features:
@@ -172,7 +170,7 @@ def _sides(config: SystemConfig, root: Path, cache: Path) -> tuple[_Splits, _Spl
 
 
 @lru_cache(maxsize=50_000)
-def _checksum(audio: Path, *_times_ns: int) -> str:
+def _checksum(audio: Path, _version: object) -> str:
     """The folds of `submit` share their recordings, which are read once."""
     return sha256(audio)
 

@@ -111,12 +111,10 @@ def _factors(given: Mapping[str, Any], prefix: str = "") -> dict[str, Levels]:
 
 def plan_sweep(study: PathLike | Mapping[str, Any], out: Path, sounds: PathLike | None) -> Plan:
     """Check every combination, so that a mistake is found before anything is trained."""
-    folder = Path() if isinstance(study, Mapping) else Path(study).parent
-    file = (
-        SweepFile.checked(study, "the sweep")
-        if isinstance(study, Mapping)
-        else SweepFile.checked(read_toml(Path(study)), f"'{study}'")
-    )
+    if isinstance(study, Mapping):
+        folder, file = Path(), SweepFile.checked(study, "the sweep")
+    else:
+        folder, file = Path(study).parent, SweepFile.checked(read_toml(Path(study)), f"'{study}'")
     factors = _factors(file.factors)
     if not factors or len(set(file.seeds)) < len(file.seeds):
         raise InputError("A sweep needs at least one entry under [factors], and seeds that all differ.")

@@ -245,11 +245,11 @@ def _seconds_a_scene(config: Config) -> float:
     from earwitness.model.objective import Objective, blank_batch
     from earwitness.model.trainer import build_optimisers, fast_dtype, take_step
 
-    check_fits_in_memory(config, fast_dtype(config.training, torch.device("cpu")), 0)
+    check_fits_in_memory(config, dtype := fast_dtype(config.training, torch.device("cpu")), 0)
     threads, times = torch.get_num_threads(), []
     torch.set_num_threads(max(1, threads // 2))
     with torch.random.fork_rng([]):
-        objective, batch = (Objective(config, 1), blank_batch(config, fast_dtype(config.training, torch.device("cpu"))))
+        objective, batch = Objective(config, 1), blank_batch(config, dtype)
         optimisers = build_optimisers(objective, config.training)
         for _ in range(3):
             started = time.perf_counter()
