@@ -51,11 +51,10 @@ def test_several_sources_keep_their_lateral_angles_and_their_elevations(grid):
     assert found.angle_to(ew.Directions([-140, 90], [0, 60])).max() < 3
 
 
-def test_a_grid_that_counts_to_the_left_and_a_choice_among_loudspeakers():
+def test_a_grid_that_counts_to_the_left():
     listener = scoring(ROWS, hills(ROWS, (40, 20)), positive="left")
-    options = ew.Directions([40, -30, -45], [20, 30, -20])
-    heard = readout.direction_heard(hear(listener, np.ones((1, 2, 100), "f"), SEEDS), listener, options)
-    assert (heard.azimuth_deg[0], heard.elevation_deg[0]) == (-30, 30)
+    heard = readout.direction_heard(hear(listener, np.ones((1, 2, 100), "f"), SEEDS), listener)
+    assert heard.angle_to(ew.Directions(-40, 20)) < 1.5
 
 
 def test_glimpses_are_turned_into_the_rooms_frame():

@@ -13,18 +13,13 @@ _SHARPNESS = 1.15
 _REACH_DEG = 55
 
 
-def direction_heard(percept: Percept, listener: Listener, options: space.Directions | None = None) -> space.Directions:
-    """The one direction heard in each sound, with a NaN elevation if the listener reports none.
-
-    Among `options`, a listener picks the one closest to where it heard the sound, as it does in the horizontal plane.
-    """
+def direction_heard(percept: Percept, listener: Listener) -> space.Directions:
+    """The one direction heard in each sound, with a NaN elevation if the listener reports none."""
     if percept.azimuth_deg is not None and percept.elevation_deg is not None:
-        heard = space.Directions(percept.azimuth_deg, percept.elevation_deg)
-    elif percept.sphere_scores is not None and listener.sphere is not None:
-        heard = sphere_scores.peak(percept.sphere_scores, listener.sphere)
-    else:
-        return space.Directions(azimuth_heard(percept, listener), np.nan)
-    return heard if options is None else options[(heard.vectors @ options.vectors.T).argmax(axis=1)]
+        return space.Directions(percept.azimuth_deg, percept.elevation_deg)
+    if percept.sphere_scores is not None and listener.sphere is not None:
+        return sphere_scores.peak(percept.sphere_scores, listener.sphere)
+    return space.Directions(azimuth_heard(percept, listener), np.nan)
 
 
 def azimuth_heard(percept: Percept, listener: Listener) -> np.ndarray:
