@@ -65,6 +65,11 @@ def writing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    with writing(path) as scratch:
+        scratch.write_bytes(content)
+
+
 def write_text(path: Path, text: str) -> None:
     with writing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")

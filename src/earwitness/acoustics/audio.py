@@ -10,7 +10,7 @@ import soundfile
 import soxr
 
 from earwitness._io.errors import InputError
-from earwitness._io.files import writing
+from earwitness._io.files import write_bytes
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64")
 MAX_DURATION_S = 2 * 3600
@@ -62,8 +62,7 @@ def write_audio(path: Path, channels: np.ndarray, sampling_rate: int, subtype: s
     """Encoded in memory, since libsndfile does not always tell when a disk is full."""
     encoded = io.BytesIO()
     soundfile.write(encoded, channels.T, sampling_rate, subtype, format=path.suffix[1:])
-    with writing(path) as scratch:
-        scratch.write_bytes(encoded.getbuffer())
+    write_bytes(path, encoded.getbuffer())
 
 
 def resampled(channels: np.ndarray, from_rate: int, to_rate: int) -> np.ndarray:

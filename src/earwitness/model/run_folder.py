@@ -17,7 +17,7 @@ from torch import nn
 from torch.utils.data import Dataset
 
 from earwitness._io.errors import InputError, listed
-from earwitness._io.files import remove_partial_files, sha256, write_text, writing
+from earwitness._io.files import remove_partial_files, sha256, write_bytes, write_text
 from earwitness._io.progress import note
 from earwitness._io.settings import Settings
 from earwitness._io.tables import write_csv
@@ -128,8 +128,7 @@ def train_into(
             objective, batches, validate, settings, facts["seed"], folder / _CHECKPOINT, device, costly_batches
         )
         network = objective.get_submodule("network").cpu().half()
-        with writing(folder / runs.WEIGHTS) as scratch:
-            scratch.write_bytes(safetensors.torch.save(network.state_dict()))
+        write_bytes(folder / runs.WEIGHTS, safetensors.torch.save(network.state_dict()))
         write_csv(pd.DataFrame(history.log).round(5), folder / runs.LOG)
         provenance |= {
             "finished": True,

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from earwitness._io.errors import InputError
-from earwitness._io.files import writing
+from earwitness._io.files import write_bytes
 from earwitness._io.progress import note, progress
 from earwitness._io.seeds import generator
 from earwitness.model.config import FitConfig
@@ -191,8 +191,7 @@ def _save(
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser{number}/{index}/{name}": value for name, value in state.items()}
     copies = {name: value.detach().cpu().clone() for name, value in tensors.items()}
-    with writing(path) as scratch:
-        scratch.write_bytes(safetensors.torch.save(copies, {"history": json.dumps(asdict(history))}))
+    write_bytes(path, safetensors.torch.save(copies, {"history": json.dumps(asdict(history))}))
 
 
 def _restore(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer]) -> tuple[History, Batch]:

@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from earwitness._io.errors import InputError
-from earwitness._io.files import writing
+from earwitness._io.files import write_bytes
 from earwitness._io.machine import available_cores
 from earwitness._io.progress import progress
 from earwitness.acoustics.audio import read_audio, read_header
@@ -83,8 +83,7 @@ def cached(audio: Mapping[Path, str], frames: int, config: FeatureConfig, format
         if hashlib.sha256(content[:-_CHECKSUM_BYTES]).digest() != content[-_CHECKSUM_BYTES:]:
             heard = read_frames(path, 0, frames, convention_of(path, format))
             np.save(encoded := io.BytesIO(), extract(heard, config, format).astype(np.float16))
-            with writing(target) as scratch:
-                scratch.write_bytes(encoded.getvalue() + hashlib.sha256(encoded.getvalue()).digest())
+            write_bytes(target, encoded.getvalue() + hashlib.sha256(encoded.getvalue()).digest())
         return target
 
     stored = []
