@@ -190,5 +190,6 @@ def test_a_cluster_that_loses_a_worker_matches_a_local_sweep_that_loses_a_run(tm
     local = ew.sweep(STUDY, tmp_path / "local")
     assert (local.cost["runs"], local.cost["to_train"]) == (4, 1)
     pd.testing.assert_frame_equal(local.measures, remote.measures, check_exact=True)
-    assert set(pd.read_csv(tmp_path / "local/results/effects.csv")["factor"]) == {"network.spiking", "lesion"}
+    tested = set(pd.read_csv(tmp_path / "local/results/effects.csv")["factor"])
+    assert tested == {"network.spiking", "lesion", "network.spiking × lesion"}
     assert set(local.effects({"network.spiking": True})["factor"]) == {"lesion"}
