@@ -96,12 +96,16 @@ def test_it_sits_horizontal_experiments(template):
 
 
 def test_cues_are_measured_against_the_ears_that_are_heard_through(small):
-    assert set(ew.probe("template", "cue_weights", ears=small, scale=0.1).trials["head"]) == {str(small)}
+    heard = ew.probe("template", "cue_weights", ears=small, scale=0.1)
+    stored = ew.load_probe(heard.save("out"))
+    cues = np.array(stored.trials.query("cue == 'itd'")["head_cues"].iloc[0].split(), float)
+    assert cues == pytest.approx(ew.load_head(small).interaural_cues(np.arange(-90, 91, 5), 500, 2000)[0], abs=0.01)
+    assert stored.profiles["value"].tolist() == pytest.approx(heard.profiles["value"].tolist())
 
 
 def test_results_hold_the_checksum_of_the_ears_and_not_their_name(cli, small, tmp_path):
     status, _, err = cli(
-        "probe", "template", "--experiment", "median_plane", "--ears", small, "--scale", 0.1, "--out", "out"
+        "probe", "template", "--experiment", "cue_weights", "--ears", small, "--scale", 0.1, "--out", "out"
     )
     assert status == 0, err
     written = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())

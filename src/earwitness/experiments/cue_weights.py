@@ -36,7 +36,12 @@ def design(context: Context, rng: np.random.Generator) -> pd.DataFrame:
         for cue, small in [("itd", 300), ("ild", 10)]
         for size, targets in [(small, space.steps(-40, 40, 10)), (2 * small, space.steps(-20, 20, 10))]
     ]
-    return pd.concat(sheets, ignore_index=True).assign(head=context.head)
+    sheet = pd.concat(sheets, ignore_index=True).assign(head=context.head)
+    if context.head == "kemar":
+        return sheet
+    # With its cues beside them, trials need no head to be scored again, and hold no file's name.
+    cues = [cue_table(context.head, band, cue) for band, cue in zip(sheet["band"], sheet["cue"], strict=True)]
+    return sheet.assign(head="given", head_cues=[" ".join(f"{value:.6g}" for value in table) for table in cues])
 
 
 def stimulus(trial: Any, context: Context) -> Scene:
@@ -47,7 +52,7 @@ def stimulus(trial: Any, context: Context) -> Scene:
 def measures(trials: pd.DataFrame) -> pd.DataFrame:
     weights = []
     for (head, band, cue), part in trials.groupby(["head", "band", "cue"]):
-        table = cue_table(head, band, cue)
+        table = np.array(part["head_cues"].iloc[0].split(), float) if head == "given" else cue_table(head, band, cue)
         heard, true = (
             np.interp(space.mirror_to_front(part[f"{role}_azimuth"]), TABLE_DEG, table)
             for role in ("response", "target")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from earwitness._io.errors import InputError, UnavailableError
 from earwitness._io.files import shipped
-from earwitness._io.plugins import where_it_failed
+from earwitness._io.plugins import users_code
 from earwitness._io.progress import progress
 from earwitness._io.seeds import generator
 from earwitness.acoustics.renderer import Renderer
@@ -46,13 +46,9 @@ def make_sheet(experiment: Experiment, context: Context) -> pd.DataFrame:
 
 
 def prepare(experiment: Experiment, context: Context) -> Session:
-    try:
+    with users_code(f"The experiment '{experiment.name}'"):
         sheet = make_sheet(experiment, context)
         stimuli = [experiment.stimulus(trial, context) for trial in sheet.itertuples(index=False)]
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"The experiment '{experiment.name}' failed with {where_it_failed(error)}.") from error
     trials = [[each] if isinstance(each, Scene) else each for each in stimuli]
     if len({len(sounds) for sounds in trials}) != 1:
         raise InputError(f"The experiment '{experiment.name}' needs trials, all with the same number of sounds.")

@@ -185,7 +185,7 @@ def _head_files(heads: Iterable[str | None]) -> dict[Path, str]:
     names = list(filter(None, heads))
     for name in names:
         load_head(name)
-    return _checksums(filter(Path.is_file, (Path(name.removesuffix(MIRRORED)) for name in names)))
+    return _checksums(filter(Path.is_file, (Path(n.partition(":smoothed=")[0].removesuffix(MIRRORED)) for n in names)))
 
 
 def _check_all_are_used(shared: Mapping[str, Any], factors: Mapping[str, Levels]) -> None:

@@ -95,7 +95,7 @@ class Sweep:
         )
 
     def effects(self, at: Mapping[str, object] | None = None) -> pd.DataFrame:
-        """Each level against its factor's first, by a t test paired by seed, for every measure.
+        """Each level against its factor's first, and two-way interactions, by t tests paired by seed.
 
         Parameters
         ----------
