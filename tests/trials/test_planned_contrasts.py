@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import earwitness as ew
+from earwitness.analysis.contrasts import over_battery
 
 
 def errors_of(table):
@@ -194,3 +195,27 @@ def test_a_slope_runs_only_along_its_own_axis_and_a_level_may_be_called_x():
         contrasts(table, "scatter of slope eccentricity")
     found = contrasts(table, "a = device: x - y x snr: 0 - 20", "b = device: y - x x snr: 0 - 20")["human_effect"]
     assert found["a"] == pytest.approx(-found["b"]) and found["b"] > 1
+
+
+def test_a_shown_miss_is_named_and_bars_equivalence():
+    def trials(listeners, tilt, spread):
+        table = ew.crossed(listener=range(listeners), target_azimuth=[-20, -10, 10, 20, 70, 80])
+        own = np.random.default_rng(0).permutation(np.linspace(-spread, spread, listeners))[table["listener"]]
+        size = 10 + own + table["target_azimuth"].map({70: tilt, 80: -tilt}).fillna(0)
+        return table.assign(response_azimuth=table["target_azimuth"] - size)
+
+    like, tilted = (ew.compare(humans=trials(30, 0, 3), responses=trials(5, tilt, 0.1)) for tilt in (0, 6))
+    assert set(tilted.contrasts.query("model == 'responses'")["verdict"]) == {"equivalent"}
+    assert [each.scorecard["verdict"][0] for each in (like, tilted)] == ["equivalent", "inconclusive"]
+    assert any("misses people's error at 70 (16.0 against 10.0)" in each for each in tilted.findings)
+
+
+def test_a_claim_about_the_battery_is_corrected_over_both_tests_of_every_contrast():
+    tested = pd.DataFrame(
+        {
+            "p_unadjusted": [0.001, 0.2, 0.5],
+            "atypical_p": [0.3, 0.02, 0.9],
+            "verdict": ["different", "atypical", "equivalent"],
+        }
+    )
+    assert over_battery(tested).tolist() == pytest.approx([0.006, 0.08, np.nan], nan_ok=True)

@@ -154,3 +154,16 @@ def test_listeners_heads_are_no_conditions_and_the_usual_head_is_no_change():
 def test_a_masker_outlasts_a_click(masker):
     audio = ew.Renderer(16_000).render(scenes(BY_HAND, stimulus={"sound": "click", "masker": masker})[0][1], 0)
     assert audio[:, 3000:3500].std() > 0.01
+
+
+def test_a_lateral_angle_keeps_its_side():
+    table = pd.DataFrame({"target_lat": [30], "target_pol": [180], "response_lat": [-20], "response_pol": [0]})
+    assert ew.read_trials(table)[["target_azimuth", "response_azimuth"]].iloc[0].tolist() == [150, -20]
+
+
+def test_a_lags_cue_turns_with_its_leads():
+    table = pd.DataFrame({"target": ["left", "right"] * 4, "response": ["left", "right", "right", "right"] * 2})
+    for trial, scene in scenes(table, stimulus={"itd_us": 100, "lag": {"delay_ms": 4, "itd_us": -300}}):
+        assert [each.itd_us for each in scene.sources] == (
+            [100, -300] if trial.target_choice == "right" else [-100, 300]
+        )
