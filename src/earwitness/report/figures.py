@@ -51,6 +51,7 @@ def plan_figures(result: Result) -> list[Figure]:
     return overview + [
         figure
         for experiment in result.experiments
+        if result.reading or set(rows(result.curves, experiment=experiment.name)["observer"]) & set(models)
         for plan in (_curve_figures, _other_figures)
         for figure in plan(result, experiment)
     ]

@@ -27,11 +27,13 @@ from earwitness.tasks.measures import Contrast
 from earwitness.tasks.trial_table import HUMAN
 from earwitness.trials.responses import PEER
 
+_MISSED = "inconclusive, with shown misses"
 _VERDICT_PHRASES = {
     EQUIVALENT: "is equivalent to people in",
     DIFFERENT: "is outside the range of people in",
     ATYPICAL: "is atypical, further from the average listener than the margin, in",
     AT_FLOOR: "is at the floor, making no errors, in",
+    _MISSED: "is not equivalent, as parts of its curve miss people's, though no contrast is shown to differ, in",
     INCONCLUSIVE: "is neither shown to be equivalent nor shown to differ in",
     NOT_SIMULATED: "gets no verdict, because the conditions are not simulated, in",
     NO_VERDICT: "gets no verdict in",
@@ -66,6 +68,8 @@ def _shortened(sentences: list[str], most: int = _MOST_SENTENCES) -> list[str]:
 
 def _verdicts(result: Result, model: str) -> Iterator[str]:
     scores = rows(result.scorecard, model=model)
+    missed = (scores["verdict"] == INCONCLUSIVE) & (scores["misses"] != "")
+    scores = scores.assign(verdict=scores["verdict"].mask(missed, _MISSED))
     for verdict, phrase in _VERDICT_PHRASES.items():
         if len(chosen := rows(scores, verdict=verdict)):
             names = [f"{row.experiment}{' (fitted)' * row.fitted}" for row in chosen.itertuples()]
@@ -110,9 +114,7 @@ def _battery(result: Result, model: str) -> Iterator[str]:
         ours, peer = ours.set_index("experiment"), peer.set_index("experiment")
         groups = {"the six classic experiments": ours.index}
         if ours["fitted"].nunique() > 1:
-            groups |= {
-                f"the {len(g)} that are {'un' * (not fitted)}fitted": g.index for fitted, g in ours.groupby("fitted")
-            }
+            groups |= {f"the {'un' * (not fitted)}fitted ones": g.index for fitted, g in ours.groupby("fitted")}
         parts = [
             f"{number(ours.loc[names, 'r'].mean(skipna=False))} and {number(ours.loc[names, 'nrmse'].mean())} "
             f"over {what} ({number(peer.loc[names, 'r'].mean())} and {number(peer.loc[names, 'nrmse'].mean())})"
@@ -174,7 +176,7 @@ def _people_alone(row: Any, contrast: Contrast) -> str:
 def _against_model(row: Any, contrast: Contrast) -> str:
     text = f" and {_amount(row.model_effect, contrast)} in {row.model}"
     if row.verdict in (NO_VERDICT, AT_FLOOR):
-        return f"{text}: {row.verdict}, as {row.note}."
+        return f"{text}: {row.verdict} ({row.note})."
     if not contrast.is_level and pd.notna(row.model_ci_low):
         shown = row.model_ci_low > 1e-9 or row.model_ci_high < -1e-9
         effect = "is not shown to have the effect"
@@ -193,6 +195,11 @@ def _against_model(row: Any, contrast: Contrast) -> str:
         ATYPICAL: f"is shown to exceed {margin}{f', though not to be outside {holm}' * bool(pd.notna(row.p))}",
         INCONCLUSIVE: f"is not shown to be inside or beyond {margin}{f', or outside {holm}' * bool(pd.notna(row.p))}",
     }[row.verdict]
+    if row.verdict == INCONCLUSIVE and max(row.ci_low, -row.ci_high) > row.margin:
+        outcome = (
+            f"lies beyond {margin}, but that is people's SD, which is itself too uncertain to show the model atypical"
+            f"{f' or outside {holm}' * bool(pd.notna(row.p))}"
+        )
     return f"{text}. {difference} {outcome}: {row.verdict}{f'; {row.note}' if row.note else ''}."
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from earwitness._io.errors import listed
 from earwitness.analysis.comparison import SKIPPED
 from earwitness.analysis.inference import NOT_SIMULATED
 from earwitness.analysis.result import Result
@@ -46,6 +47,10 @@ def _with_interval(value: float, low: float, high: float) -> str:
     return _if_any(value) + ("" if pd.isna(low) else f" ({interval(low, high).replace(' ', chr(160))})")
 
 
+def _misses(names: str) -> str:
+    return names and f"it misses {listed(names.replace('_', ' ').split('; '), 3)}"
+
+
 _SCORES: Columns = {
     "Experiment": lambda row: row.experiment + " (fitted)" * row.fitted,
     "Listener": lambda row: observer_label(row.model),
@@ -54,7 +59,7 @@ _SCORES: Columns = {
     "nrmse": lambda row: _if_any(row.nrmse),
     "r with one person": lambda row: _if_any(row.r_with_listeners),
     "Ceiling": lambda row: _if_any(row.ceiling),
-    "Note": lambda row: row.note,
+    "Note": lambda row: "; ".join(filter(None, [row.note, _misses(row.misses)])),
 }
 
 

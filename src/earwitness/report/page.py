@@ -54,6 +54,8 @@ def _section(result: Result, experiment: Experiment, group: Sequence[Responses])
         support = "There are no matching human trials, so the model stands alone and gets no verdict."
     elif people.are_individuals:
         support = f"The human data are single listeners' results (N = {count})."
+    elif any(not each.terms for each in experiment.contrasts):
+        support = "People's answers are known for each sound, so model and people are compared sound by sound."
     else:
         support = "Only the group's figures are known for people, which allows r and nrmse but no verdict."
     told_here = result.model_names if experiment.name in CLASSICS else []
