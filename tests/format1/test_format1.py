@@ -62,3 +62,12 @@ def test_a_stored_seld_system_predicts_and_a_stored_synthetic_set_is_scored():
     heard = ew.seld.predict("audio/foa_eval", STORED / "seld", out="predicted")
     assert list(heard["event"].cat.categories) == classes
     assert 0 <= ew.seld.score(STORED / "synthetic/metadata_eval", "predicted")["frame_recall"] <= 1
+
+
+def test_trials_of_a_protocol_that_has_since_been_corrected_say_so(duplex):
+    folder = ew.probe(duplex, "bandwidth", scale=0.05).save("probed")
+    assert "0.1.0" not in str(ew.load_probe(folder).responses[0].caveats)
+    index = json.loads((folder / "probe.json").read_text(encoding="utf-8"))
+    del index["experiments"]["bandwidth"]["sha256"]  # as the first release wrote it
+    (folder / "probe.json").write_text(json.dumps(index), encoding="utf-8")
+    assert "from version 0.1.0" in ew.load_probe(folder).responses[0].caveats[-1]

@@ -18,6 +18,12 @@ from earwitness.tasks.trial_table import FORMAT_VERSION, is_empty
 from earwitness.trials.responses import Observer, Responses, by_experiment, models_in
 
 INDEX = "probe.json"
+#: Its trials, which have no checksum, did not follow today's protocol in these experiments.
+_PLAYED_BY_FIRST_RELEASE = {
+    "noise": "pink noise, with no room and no elevations",
+    "bandwidth": "targets within ±75°",
+    "itd_threshold": "the tones at 65 dB",
+}
 _TYPES = {"b": "bool", "i": "int64", "f": "float64"}
 
 
@@ -65,6 +71,8 @@ def load_responses(folder: Path, index: Mapping[str, Any], experiment: Experimen
     origin = {"sounds": entry["sounds"]} if entry["sounds"] else {}
     for model in (Observer(**facts) for facts in index["models"]):
         trials, caveats = by_observer.pop(model.name, None), entry["caveats"].get(model.name, ())
+        if "sha256" not in entry and trials is not None and (played := _PLAYED_BY_FIRST_RELEASE.get(experiment.name)):
+            caveats = [*caveats, f"its trials are from version 0.1.0, which played {played}; probe it again"]
         yield Responses(experiment, model, trials, {}, origin, caveats, entry["skipped"].get(model.name))
     yield from (Responses(experiment, Observer(name), trials) for name, trials in by_observer.items())
 
