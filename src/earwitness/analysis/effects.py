@@ -9,7 +9,7 @@ import pandas as pd
 from earwitness.analysis import similarity
 from earwitness.analysis.inference import Sample, mean_test
 from earwitness.tasks.choosing import BEYOND_LEVELS
-from earwitness.tasks.measures import KEY, Term, by_listener
+from earwitness.tasks.measures import AUXILIARY, KEY, Term, by_listener
 from earwitness.trials.responses import Responses
 
 #: From a row of measures for each listener to a number for each.
@@ -95,7 +95,7 @@ def statistics(responses: Responses, people: Responses | None, by_condition: boo
     }
     for measure, cell, condition in responses.wide.columns:
         is_point = by_condition and measure in responses.experiment.scored_measures
-        if (condition == "all" and not measure.endswith(("mistakes", "_se", BEYOND_LEVELS))) or is_point:
+        if (condition == "all" and not measure.endswith((*AUXILIARY, BEYOND_LEVELS))) or is_point:
             name = measure + (f" at {condition}" if is_point else "") + (f" [{cell}]" if cell else "")
             found.setdefault(name, weighted_sum([Term(1, measure, condition, cell)]))
     if people and len(people.curve):

@@ -13,6 +13,7 @@ from earwitness.analysis.result import Result
 from earwitness.experiments.experiment import Experiment
 from earwitness.report.wording import interval, number, observer_label, p_value, rows
 from earwitness.tasks.answer import NULL_LISTENERS
+from earwitness.tasks.measures import AUXILIARY
 
 _MOST_ROWS = 300
 Columns = Mapping[str, Callable[[Any], str]]
@@ -190,7 +191,7 @@ def _identification(table: pd.DataFrame) -> Iterator[Grid]:
 def _details(result: Result, experiment: Experiment) -> Iterator[Grid]:
     name = experiment.name
     overall = rows(result.curves, experiment=name, condition="all")
-    overall = overall[~overall["measure"].str.endswith(("mistakes", "threshold_se"))]
+    overall = overall[~overall["measure"].str.endswith(AUXILIARY)]
     if len(overall):
         wide = overall.pivot_table("mean", ["measure", "cell"], "observer", sort=False).reset_index()
         body = [

@@ -103,6 +103,8 @@ class Panel:
     log_x: bool = False
 
 
+#: How the names of measures end that only serve a test, and are not shown as results.
+AUXILIARY = ("mistakes", "threshold_se")
 _IN_WORDS = {
     "great_circle_error": "great-circle error",
     "lateral_rms": "RMS lateral error",

@@ -11,6 +11,7 @@ import tomli_w
 from earwitness._io.errors import InputError, listed
 from earwitness._io.files import PathLike
 from earwitness._io.outputs import writing_file
+from earwitness.tasks.measures import AUXILIARY
 from earwitness.tasks.pointing import BEHIND_LATERAL
 from earwitness.tasks.trial_table import NOTHING, is_empty, label, padded, scored
 from earwitness.trials.design import Divided
@@ -135,7 +136,7 @@ def pooling_notes(divided: Divided) -> list[str]:
 
 
 def _figures(measures: pd.DataFrame) -> dict[str, float]:
-    overall = measures[(measures["condition"] == "all") & ~measures["measure"].str.endswith(("mistakes", "_se"))]
+    overall = measures[(measures["condition"] == "all") & ~measures["measure"].str.endswith(AUXILIARY)]
     means = overall.groupby(["measure", "listener"])["value"].mean().groupby("measure").mean()
     return {name + "_deg" * (name in _IN_DEGREES): float(mean) for name, mean in means.items()}
 

@@ -60,8 +60,9 @@ def _held_to(people: pd.DataFrame, rows: pd.DataFrame, answer: ScoredAnswer) -> 
     if isinstance(answer, Choice) and (form := answer.psychometric):
         if "level" not in rows or rows["level"].dtype.kind != "f":
             raise InputError("The responses have no level, and a model must hear the levels that people heard.")
+        heard = form.sizes(rows)
         for cell, theirs in form.sizes(people).groupby(people["cell"]):
-            (low, high), ours = theirs.quantile([0.2, 0.8]), form.sizes(rows)[rows["cell"] == cell]
+            (low, high), ours = theirs.quantile([0.2, 0.8]), heard[rows["cell"] == cell]
             if len(ours) and not (ours.min() <= low and ours.max() >= high):
                 raise InputError(
                     f"The responses must span the levels that people heard, {in_cell(f'{low:g} to {high:g}', cell)}."
