@@ -17,6 +17,7 @@ from earwitness.tasks.trial_table import HUMAN, label
 
 MOST_LISTENERS_DRAWN = 200
 MOST_CELLS_DRAWN = 24
+MOST_CONTRASTS_DRAWN = 12
 
 
 def _nulls_in_view(curves: pd.DataFrame, low: float, high: float) -> pd.DataFrame:
@@ -168,7 +169,7 @@ def item_plot(items: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
 def listener_plot(listeners: pd.DataFrame, models: Sequence[str]) -> p9.ggplot:
     """Each listener's value of each contrast, beside each model's. Listeners are numbered, and never named."""
     table = listeners.assign(x=pd.factorize(listeners["listener"])[0] + 1)
-    names = list(dict.fromkeys(table["contrast"]))[:12]
+    names = list(dict.fromkeys(table["contrast"]))[:MOST_CONTRASTS_DRAWN]
     table = table[table["contrast"].isin(names) & (table["x"] <= MOST_LISTENERS_DRAWN)]
     table["contrast"] = style.in_order(table["contrast"].map(lambda name: style.wrapped(name.replace("_", " "), 30)))
     people = table.drop_duplicates(["contrast", "x"]).assign(observer=HUMAN, value=table["human_effect"])

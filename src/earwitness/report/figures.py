@@ -119,7 +119,9 @@ def _other_figures(result: Result, experiment: Experiment) -> Iterator[Figure]:
     if len(listeners) and (on_sphere or listeners["ci_low"].notna().any()):
         caption = "Each listener's value of each contrast, with listeners numbered in the order of listeners.csv."
         caption += " Bars are 95% intervals from that listener's trials." * bool(listeners["ci_low"].notna().any())
-        caption += " A model's differ where it had each listener's ears, head or sounds." * bool(models)
+        caption += " A model's differ where it had each listener's ears or head." * bool(models)
+        if listeners["contrast"].nunique() > curves.MOST_CONTRASTS_DRAWN:
+            caption += f" The first {curves.MOST_CONTRASTS_DRAWN} contrasts are drawn."
         yield Figure(f"{name}_listeners", name, caption, partial(curves.listener_plot, listeners, models), True)
     counts = _simulated(rows(result.confusions, experiment=name), experiment)
     for matrix, part in counts.groupby(counts["matrix"].str.split().str[0], sort=False) if len(counts) else ():

@@ -79,7 +79,8 @@ def _verdicts(result: Result, model: str) -> Iterator[str]:
     if len(tested) and tested["experiment"].nunique() > 1 and (p := over_battery(tested).dropna()).size:
         held = tested.loc[p.index[p < ALPHA], "experiment"].unique().tolist()
         yield (
-            f"With Holm's correction over all {len(tested)} contrasts together, it "
+            f"With Holm's correction over all {tested[['p_unadjusted', 'atypical_p']].notna().any(axis=1).sum()} "
+            "tested contrasts together, it "
             + (
                 f"is still shown to be unlike people in {joined(held)}."
                 if held
